@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,43 @@ def graph_file(prefix: Path, cell: Cell) -> Path:
     raise FileNotFoundError(f"neither {prefix}{PIR_SUFFIX} nor {prefix}{LEGACY_SUFFIX} exists")
 
 
+def pick_output(outputs: Sequence[Any], index: int, cell: Cell) -> list[Any]:
+    """The `output_spec` that keeps one of a call's outputs: PIR counts them, legacy names them."""
+    return [index if cell.pir else outputs[index]]
+
+
+def loaded_output_name(index: int, cell: Cell) -> str:
+    """A regular expression for the name of a loaded layer's output."""
+    return f"output_{index}" if cell.pir else rf"translated_layer/scale_{index}\.tmp_\d+"
+
+
+def operator_names(program: Any, cell: Cell) -> list[str]:
+    """The operators in a program's outer block, without PIR's dialect."""
+    operators = program.global_block().ops
+    return [op.name().partition(".")[2] if cell.pir else op.type for op in operators]
+
+
+def partial_program_from(concrete_program: Any, cell: Cell) -> Any:
+    """The callable that runs a converted method's program in dynamic mode."""
+    module = "pir_partial_program" if cell.pir else "partial_program"
+    build = importlib.import_module(f"paddle.jit.dy2static.{module}").partial_program_from
+    return build(concrete_program, from_method=True)
+
+
+def replace_parameters(concrete_program: Any, parameters: Any, cell: Cell) -> None:
+    """PIR keeps the parameters in a pair with their values in the program."""
+    concrete_program.parameters = (
+        (parameters, concrete_program.parameters[1]) if cell.pir else parameters
+    )
+
+
+def dtype_name(dtype: Any) -> str:
+    """Paddle has one class of dtypes for each IR; numpy's names are common to both."""
+    from paddle.base.data_feeder import convert_dtype
+
+    return str(convert_dtype(dtype))
+
+
 def set_onednn(config: Any, enabled: bool) -> None:
     """Switch oneDNN in a Predictor's `Config`. Older releases call it MKL-DNN."""
     name = "onednn" if hasattr(config, "enable_onednn") else "mkldnn"
@@ -45,8 +82,12 @@ def proving_graph_mode(cell: Cell) -> Iterator[None]:
 
     SOT falls back to eager mode in silence, which would make the graph axis a mere label.
     """
-    module = importlib.import_module("paddle.jit.sot.symbolic.compile_cache")
-    compiled = module.CompileSIRCache()
+    from paddle.jit.sot.opcode_translator.executor.executor_cache import OpcodeExecutorCache
+    from paddle.jit.sot.symbolic.compile_cache import CompileSIRCache
+
+    # SOT gives up on a function after 20 translations, so earlier tests must not count.
+    OpcodeExecutorCache().clear()
+    compiled = CompileSIRCache()
     compiled.clear()
     yield
     if cell.full_graph and compiled.cache:

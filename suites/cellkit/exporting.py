@@ -33,24 +33,25 @@ def eager_samples(layer: Any, batches: Iterable[Sequence[Array]]) -> list[Sample
     return [Sample(list(inputs), call(layer, inputs)) for inputs in batches]
 
 
-def assert_reproduces(run: Run, samples: Sequence[Sample], cell: Cell) -> float:
-    """Require every sample's outputs, within the device's tolerances; return the largest error."""
+def assert_close(actual: Sequence[Array], expected: Sequence[Array], cell: Cell) -> float:
+    """Compare within the device's tolerances, and return the largest error."""
     __tracebackhide__ = True
-    return max(
-        assert_outputs_match(run(sample.inputs), sample.outputs, rtol=cell.rtol, atol=cell.atol)
-        for sample in samples
-    )
+    return assert_outputs_match(actual, expected, rtol=cell.rtol, atol=cell.atol)
 
 
-def convert(layer: Any, cell: Cell, sample: Sample) -> Any:
-    """Convert the layer in place, and prove that it runs, and is right, in the cell's graph mode.
+def assert_reproduces(run: Run, samples: Sequence[Sample], cell: Cell) -> float:
+    __tracebackhide__ = True
+    return max(assert_close(run(sample.inputs), sample.outputs, cell) for sample in samples)
+
+
+def convert(layer: Any, cell: Cell, inputs: Sequence[Array], **options: Any) -> list[Array]:
+    """Convert the layer in place, and call it once, provably in the cell's graph mode.
 
     `jit.save` always translates the source, so SOT plays a part only if it runs before the save.
     """
-    static = cell.to_static(layer)
+    cell.to_static(layer, **options)
     with compat.proving_graph_mode(cell):
-        assert_reproduces(lambda inputs: call(static, inputs), [sample], cell)
-    return static
+        return call(layer, inputs)
 
 
 def export(
@@ -61,8 +62,10 @@ def export(
     batches: Iterable[Sequence[Array]],
     **options: Any,
 ) -> list[Sample]:
-    """Run the layer eagerly on each batch of inputs, then convert it and `jit.save` it."""
+    """Run the layer eagerly on each batch of inputs, then convert it, check it and save it."""
     samples = eager_samples(layer, batches)
-    static = convert(layer, cell, samples[0])
-    paddle.jit.save(static, str(prefix), input_spec=list(input_spec), **options)
+    # Under SOT, `jit.save` prefers the last call's shapes to an `input_spec` of its own.
+    converted = convert(layer, cell, samples[0].inputs, input_spec=list(input_spec))
+    assert_close(converted, samples[0].outputs, cell)
+    paddle.jit.save(layer, str(prefix), **options)
     return samples

@@ -70,7 +70,7 @@ def load_executor(prefix: Path, cell: Cell, **filenames: str) -> Run:
 def load_predictor(prefix: Path, cell: Cell, *, onednn: bool = False) -> Run:
     config = predictor_config(prefix, cell)
     compat.set_onednn(config, onednn)
-    return predictor_runner(config)
+    return predictor_runner(paddle.inference.create_predictor(config))
 
 
 def predictor_config(prefix: Path, cell: Cell) -> Any:
@@ -102,9 +102,7 @@ def place_predictor(config: Any, cell: Cell) -> None:
         raise AssertionError(f"the Predictor cannot use {cell.place}, and would run on the CPU")
 
 
-def predictor_runner(config: Any) -> Run:
-    predictor = paddle.inference.create_predictor(config)
-
+def predictor_runner(predictor: Any) -> Run:
     def run(inputs: Sequence[Array]) -> list[Array]:
         for name, array in _by_name(predictor.get_input_names(), inputs).items():
             predictor.get_input_handle(name).copy_from_cpu(np.asarray(array, order="C"))
@@ -147,9 +145,8 @@ FILE_LOADERS: dict[str, Callable[[Path, Cell], Run]] = {
     "predictor-onednn": functools.partial(load_predictor, onednn=True),
 }
 
-# `state_dict` needs the model's code as well as its files, so it has a signature of its own.
+# This one needs the model's code as well as its files: see `load_state_dict`.
 STATE_DICT = "state_dict"
-LOADERS = (STATE_DICT, *FILE_LOADERS)
 
 
 def applies(loader: str, cell: Cell) -> bool:

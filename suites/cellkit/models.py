@@ -14,11 +14,11 @@ from paddle import nn
 from cellkit import compat
 from cellkit.cell import Cell
 from cellkit.compare import Array
-from cellkit.exporting import Sample, export, spec
+from cellkit.exporting import Sample, eager_samples, export, spec
 from cellkit.loaders import STATE_DICT_SUFFIX
 from cellkit.tensors import flatten, normal, to_arrays
 
-__all__ = ["MODELS", "Model", "Sample", "export_model", "train"]
+__all__ = ["MODELS", "Model", "Sample", "export_model", "save_state_dict", "train"]
 
 BATCH_SIZES = (3, 1, 4)
 TRAINING_STEPS = 3
@@ -95,6 +95,9 @@ class Model:
         batch: Array = values - values.mean() + np.float32(-0.5 if seed % 2 else 0.5)
         return batch
 
+    def batches(self) -> list[list[Array]]:
+        return [[self.batch(size, seed)] for seed, size in enumerate(BATCH_SIZES)]
+
 
 MODELS = {
     "mlp": Model(Mlp, (8,)),
@@ -124,9 +127,14 @@ def train(model: Model) -> Any:
 
 
 def export_model(name: str, cell: Cell, prefix: Path) -> list[Sample]:
-    """Train a model, and write its `state_dict` and its export under the prefix."""
+    """Train a model and `jit.save` it, for the loaders in `FILE_LOADERS`."""
     model = MODELS[name]
-    layer = train(model)
+    input_spec = [spec(None, *model.shape, name="x")]
+    return export(train(model), cell, prefix, input_spec, model.batches())
+
+
+def save_state_dict(name: str, prefix: Path) -> list[Sample]:
+    """Train a model and `paddle.save` its weights, for `load_state_dict`."""
+    layer = train(MODELS[name])
     paddle.save(layer.state_dict(), str(compat.with_suffix(prefix, STATE_DICT_SUFFIX)))
-    batches = [[model.batch(size, seed)] for seed, size in enumerate(BATCH_SIZES)]
-    return export(layer, cell, prefix, [spec(None, *model.shape, name="x")], batches)
+    return eager_samples(layer, MODELS[name].batches())

@@ -21,7 +21,9 @@ def to_tensors(arrays: Sequence[Array]) -> list[Any]:
 
 
 def flatten(outputs: Any) -> list[Any]:
-    """The tensors in what a layer returned: one of them, or nested lists and tuples."""
+    """The tensors in what a layer returned: one of them, or nested lists, tuples and dicts."""
+    if isinstance(outputs, dict):
+        outputs = list(outputs.values())
     if isinstance(outputs, (list, tuple)):
         return [tensor for output in outputs for tensor in flatten(output)]
     return [outputs]
