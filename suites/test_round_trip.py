@@ -6,26 +6,20 @@ from cellkit.exporting import assert_reproduces
 from cellkit.loaders import FILE_LOADERS, STATE_DICT, load_state_dict
 from cellkit.marks import each_loader
 from cellkit.models import MODELS, export_model, save_state_dict
+from cellkit.shared_export import shared_export
 
 
-@pytest.fixture(scope="module", params=MODELS)
-def model(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def exported(model, cell, tmp_path_factory):
-    prefix = tmp_path_factory.mktemp(model) / "model.v1"
-    return prefix, export_model(model, cell, prefix)
+@shared_export
+def check_model(model, cell, prefix):
+    return export_model(model, cell, prefix)
 
 
 @each_loader(STATE_DICT, *FILE_LOADERS)
-def test_round_trip(model, loader, cell, request, tmp_path):
+@pytest.mark.parametrize("model", MODELS)
+def test_round_trip(model, loader, check_model, cell, tmp_path):
     if loader == STATE_DICT:
         samples = save_state_dict(model, tmp_path / "model")
         run = load_state_dict(MODELS[model].build(), tmp_path / "model", cell)
+        assert_reproduces(run, samples, cell)
     else:
-        # Asked for here, so that a model that cannot be exported still has its state_dict tested.
-        prefix, samples = request.getfixturevalue("exported")
-        run = FILE_LOADERS[loader](prefix, cell)
-    assert_reproduces(run, samples, cell)
+        check_model(model, loader)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import gc
 import importlib
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -76,6 +79,30 @@ def set_onednn(config: Any, enabled: bool) -> None:
     getattr(config, f"enable_{name}" if enabled else f"disable_{name}")()
 
 
+def forget_conversions() -> None:
+    """Make the next conversion independent of those before it.
+
+    Paddle files a conversion's parameters under the `id` of its program, and leaves them there if
+    it fails. A later program at the same address then fails to save, with a KeyError.
+    """
+    from paddle.jit.dy2static.program_translator import ProgramTranslator
+
+    translator: Any = ProgramTranslator.get_instance()
+    records = [translator._params_recorder, translator._inplace_map]
+    for package in ("dy2static", "pir_dy2static"):  # PIR's records have moved between the two
+        if module := sys.modules.get(f"paddle.jit.{package}.parameter_recorder"):
+            records += [module._global_parameter_recorder, module._global_inplace_map]
+    for record in records:
+        record.params_dict.clear()
+
+
+@functools.cache
+def _exempt_imports_from_collection() -> None:
+    """Up to 3.0, SOT collects garbage after each translation, which is most of its time."""
+    gc.collect()
+    gc.freeze()
+
+
 @contextlib.contextmanager
 def proving_graph_mode(cell: Cell) -> Iterator[None]:
     """Require that SOT compiles a graph in this block under `sot`, and none under `ast`.
@@ -85,6 +112,8 @@ def proving_graph_mode(cell: Cell) -> Iterator[None]:
     from paddle.jit.sot.opcode_translator.executor.executor_cache import OpcodeExecutorCache
     from paddle.jit.sot.symbolic.compile_cache import CompileSIRCache
 
+    _exempt_imports_from_collection()
+    forget_conversions()
     # SOT gives up on a function after 20 translations, so earlier tests must not count.
     OpcodeExecutorCache().clear()
     compiled = CompileSIRCache()

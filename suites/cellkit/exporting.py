@@ -62,10 +62,14 @@ def export(
     batches: Iterable[Sequence[Array]],
     **options: Any,
 ) -> list[Sample]:
-    """Run the layer eagerly on each batch of inputs, then convert it, check it and save it."""
+    """Run the layer eagerly on each batch of inputs, then convert it in place and save it."""
     samples = eager_samples(layer, batches)
-    # Under SOT, `jit.save` prefers the last call's shapes to an `input_spec` of its own.
-    converted = convert(layer, cell, samples[0].inputs, input_spec=list(input_spec))
-    assert_close(converted, samples[0].outputs, cell)
+    # The spec goes to `to_static`: under SOT, `jit.save` prefers the last call's shapes to its own.
+    if cell.full_graph:
+        compat.forget_conversions()
+        cell.to_static(layer, input_spec=list(input_spec))
+    else:
+        converted = convert(layer, cell, samples[0].inputs, input_spec=list(input_spec))
+        assert_close(converted, samples[0].outputs, cell)
     paddle.jit.save(layer, str(prefix), **options)
     return samples

@@ -76,7 +76,10 @@ def load_predictor(prefix: Path, cell: Cell, *, onednn: bool = False) -> Run:
 def predictor_config(prefix: Path, cell: Cell) -> Any:
     """The Predictor's default settings, for this export on the cell's device."""
     params = compat.with_suffix(prefix, compat.PARAMS_SUFFIX)
-    config = paddle.inference.Config(str(compat.graph_file(prefix, cell)), str(params))
+    # A model with no parameters has no such file.
+    config = paddle.inference.Config(
+        str(compat.graph_file(prefix, cell)), str(params) if params.exists() else ""
+    )
     place_predictor(config, cell)
     return config
 
