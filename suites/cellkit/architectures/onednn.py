@@ -1,0 +1,51 @@
+"""Run a converted architecture with oneDNN on, and prove that oneDNN computed."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+
+import paddle
+
+from cellkit import compat_extra
+from cellkit.architectures import ARCHITECTURES, training
+from cellkit.cell import current_cell
+from cellkit.fresh import run_fresh
+
+_RAN_A_CONVOLUTION = re.compile(rb"^(onednn|dnnl)_verbose,.*\bexec,cpu,convolution,", re.MULTILINE)
+_STDOUT = 1
+
+
+@contextlib.contextmanager
+def computing_with_onednn() -> Iterator[None]:
+    """Paddle may ignore the flag in silence, so this requires a convolution in oneDNN's own log."""
+    set_verbose = ctypes.CDLL(compat_extra.onednn_library()).dnnl_set_verbose
+    flags = paddle.get_flags(compat_extra.onednn_flags())
+    with tempfile.TemporaryFile() as log:
+        with contextlib.ExitStack() as undo:
+            stdout = os.dup(_STDOUT)
+            undo.callback(os.close, stdout)
+            undo.callback(os.dup2, stdout, _STDOUT)
+            undo.callback(paddle.set_flags, flags)
+            undo.callback(set_verbose, 0)
+            os.dup2(log.fileno(), _STDOUT)
+            paddle.set_flags(dict.fromkeys(flags, True))
+            set_verbose(1)
+            yield
+        log.seek(0)
+        if not _RAN_A_CONVOLUTION.search(log.read()):
+            raise AssertionError("oneDNN is switched on, but it ran no convolution")
+
+
+def train_with_onednn(name: str) -> training.Record:
+    """In a fresh process, held to AVX2: what goes wrong here depends on the instruction set."""
+    return run_fresh(_train, name, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})
+
+
+def _train(name: str) -> training.Record:
+    with computing_with_onednn():
+        return training.train_static(ARCHITECTURES[name], current_cell()).record
