@@ -1,0 +1,65 @@
+"""Data goes to standard output or a file; messages go to standard error."""
+
+import os
+import sys
+from pathlib import Path
+
+from paddle_matrix import reports
+from paddle_matrix.errors import GREEN, NOT_GREEN, UsageError
+from paddle_matrix.files import write_atomically
+from paddle_matrix.grid.model import Grid
+from paddle_matrix.text import printable
+
+_FORMAT_OF_ENDING = {
+    ".md": "markdown",
+    ".html": "html",
+    ".json": "json",
+    ".xml": "junit",
+    ".csv": "csv",
+}
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_data(document: str) -> None:
+    """As UTF-8 whatever the locale, since that is what the formats declare."""
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.write(document.encode())
+    else:
+        sys.stdout.write(document)
+    sys.stdout.flush()
+
+
+def print_text(text: str) -> None:
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        from paddle_matrix.reports.terminal import coloured
+
+        text = coloured(text)
+    print(text, end="", flush=True)
+
+
+def show_grid(grid: Grid, format_name: str | None = None, output: Path | None = None) -> int:
+    """Print or write the grid, and return its exit status."""
+    format_name = format_name or _FORMAT_OF_ENDING.get(
+        output.suffix.lower() if output else "", "text"
+    )
+    document = reports.render(grid, format_name)
+    if output is not None:
+        _write(output, document)
+    elif format_name == "text":
+        print_text(document)
+    else:
+        print_data(document)
+    return GREEN if grid.green else NOT_GREEN
+
+
+def _write(output: Path, document: str) -> None:
+    if output.is_dir():
+        raise UsageError(f"-o: {output} is a folder. Give the name of a file.")
+    if output.exists() and not output.is_file():  # a pipe or a device cannot be replaced
+        output.write_text(document, "utf-8")
+    else:
+        write_atomically(output.resolve(), document)

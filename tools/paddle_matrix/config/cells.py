@@ -1,0 +1,151 @@
+"""Expands the axes into cells."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from paddle_matrix.config.schema import LATEST, Choice, Device, MatrixFile, Release
+from paddle_matrix.config.selectors import Facts, ranking_version, selects
+from paddle_matrix.files import digest_of
+
+BASE_AXES = ("ir", "device", "graph", "paddle")
+
+
+@dataclass(frozen=True)
+class WheelSet:
+    """Everything that defines an environment, short of the interpreter that a machine picks."""
+
+    distribution: str
+    version: str
+    index: str
+    packages: tuple[str, ...]
+    pythons: tuple[str, ...]
+    file: Path | None = None  # a candidate wheel, in place of the index
+    sha256: str = ""
+
+    @property
+    def floats(self) -> bool:
+        return self.version == LATEST
+
+    @property
+    def is_release(self) -> bool:
+        return not self.floats and self.file is None
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return digest_of([self.distribution, self.version, self.index, self.packages, self.sha256])
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One choice from each axis."""
+
+    axes: dict[str, str]
+    wheels: WheelSet
+    device: Device
+    full_graph: bool
+    variables: dict[str, str]
+    cost: float
+    reason: str | None  # why it is unsupported
+
+    @functools.cached_property
+    def id(self) -> str:
+        return "-".join(self.axes.values())
+
+    @property
+    def supported(self) -> bool:
+        return self.reason is None
+
+    @property
+    def group(self) -> str:
+        return f"{self.axes['ir']}-{self.axes['device']}"
+
+    @property
+    def facts(self) -> Facts:
+        return facts_of(self.axes, self.wheels.version)
+
+    @property
+    def digest(self) -> str:
+        """Changes when the matrix says something else about this cell, and only then."""
+        wheels, device = self.wheels, self.device
+        origin = [wheels.version, wheels.index, wheels.pythons] if wheels.file is None else None
+        environment = [wheels.distribution, origin, wheels.packages, self.variables]
+        settings = [self.full_graph, device.place, device.rtol, device.atol]
+        return digest_of([self.axes, environment, settings])
+
+
+def facts_of(axes: dict[str, str], version: str) -> dict[str, tuple[str, ...]]:
+    facts: dict[str, tuple[str, ...]] = {axis: (value,) for axis, value in axes.items()}
+    facts["paddle"] = (axes["paddle"], _ranking_version(version))
+    return facts
+
+
+def expand(
+    file: MatrixFile, release: Release, wheel: Path | None = None, sha256: str = ""
+) -> Iterator[Cell]:
+    """The cells of one release."""
+    devices = [name for name in file.device if not release.devices or name in release.devices]
+    own_axes = [values.items() for values in file.axis.values()]
+    for device_name, ir, graph, *own in itertools.product(devices, file.ir, file.graph, *own_axes):
+        device = file.device[device_name]
+        own_values = [value for _, value in own]
+        choices: list[Choice] = [release, device, file.ir[ir], file.graph[graph], *own_values]
+        names = [ir, device_name, graph, release.name, *(name for name, _ in own)]
+        axes = dict(zip([*BASE_AXES, *file.axis], names, strict=True))
+        pythons = [value.python for value in own_values if value.python][-1:] or release.python
+        layers = (tuple(file.packages), *(tuple(choice.packages) for choice in choices))
+        yield Cell(
+            axes=axes,
+            wheels=WheelSet(
+                distribution=device.distribution,
+                version=release.version,
+                index=release.index.get(device_name, device.index),
+                packages=_layered(layers),
+                pythons=tuple(pythons),
+                file=wheel,
+                sha256=sha256,
+            ),
+            device=device,
+            full_graph=file.graph[graph].full_graph,
+            variables=file.env | {k: v for choice in choices for k, v in choice.env.items()},
+            cost=math.prod(choice.cost for choice in choices),
+            reason=_why_unsupported(file, release, axes, pythons[0]),
+        )
+
+
+def _why_unsupported(
+    file: MatrixFile, release: Release, axes: dict[str, str], python: str
+) -> str | None:
+    facts = facts_of(axes, release.version)
+    for exclusion in file.exclude:
+        if selects(exclusion.cells, facts):
+            return exclusion.reason
+    if python not in release.python:
+        return f"Paddle {release.name} does not run on Python {python}"
+    return None
+
+
+_ranking_version = functools.cache(ranking_version)
+
+
+@functools.cache
+def _layered(layers: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
+    """The requirements of all layers. A later layer replaces earlier ones of the same name."""
+    by_name: dict[str, list[str]] = {}
+    for layer in layers:
+        named: dict[str, list[str]] = {}
+        for requirement in layer:
+            named.setdefault(requirement_name(requirement), []).append(requirement)
+        by_name |= named
+    return tuple(sorted(itertools.chain.from_iterable(by_name.values())))
+
+
+@functools.cache
+def requirement_name(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)

@@ -1,0 +1,231 @@
+"""The shape of `matrix.toml`. The descriptions serve the JSON Schema and the error messages."""
+
+import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+DEFAULT_INDEX = "default"
+LATEST = "latest"
+BUILTIN_SUITES = "builtin"
+NAME_PATTERN = r"^[A-Za-z0-9]([A-Za-z0-9._+-]{0,38}[A-Za-z0-9])?$"
+
+Name = Annotated[
+    str,
+    Meta(
+        pattern=NAME_PATTERN,
+        description="A name becomes part of a folder's name: up to 40 letters, digits and "
+        "'._+-', with a letter or digit at each end.",
+    ),
+]
+Sentence = Annotated[str, Meta(pattern=r"\S", description="A sentence for people, on one line.")]
+Python = Annotated[
+    str, Meta(pattern=r"^3\.(9|[1-9]\d)$", description="Python 3.9 or later.", examples=["3.11"])
+]
+Index = Annotated[
+    str,
+    Meta(
+        pattern=r"^(default|(https?|file)://\S+)$",
+        description="The URL of a package index, or 'default' to follow your pip or uv settings.",
+    ),
+]
+VariableName = Annotated[
+    str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", description="Use letters, digits and '_'.")
+]
+Variables = Annotated[
+    dict[VariableName, str],
+    Meta(description="Environment variables.", examples=[{"FLAGS_use_cinn": "1"}]),
+]
+Packages = Annotated[
+    list[str],
+    Meta(
+        description="Requirements. One replaces any of the same name from a wider scope.",
+        examples=[["numpy==2.3.5"]],
+    ),
+]
+Tolerance = Annotated[
+    float, Meta(ge=0, lt=1, description="A tolerance from 0 to below 1.", examples=[1e-5])
+]
+Seconds = Annotated[
+    float, Meta(gt=0, le=86400, description="Seconds, above 0 and up to a day.", examples=[180])
+]
+Cost = Annotated[
+    float, Meta(gt=0, le=1000, description="Relative run time, above 0, to balance shards.")
+]
+Selector = Annotated[
+    dict[str, str | Annotated[list[str], Meta(min_length=1)]],
+    Meta(description="Cells by axis: a name, a version range, or a list of either."),
+]
+Selectors = Selector | Annotated[list[Selector], Meta(min_length=1)]
+Loader = Literal["jit", "executor", "predictor", "predictor-onednn"]
+RefusalKind = Literal[
+    "failed",
+    "broken",
+    "missing",
+    "unavailable",
+    "skipped",
+    "filtered",
+    "flaky",
+    "regression",
+    "vanished",
+]
+
+
+class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Choice(Table, frozen=True, kw_only=True):
+    env: Variables = {}
+    packages: Packages = []
+    cost: Cost = 1.0
+
+
+class Release(Choice, frozen=True, kw_only=True):
+    """One release of Paddle, or the latest build on an index."""
+
+    version: Annotated[
+        str,
+        Meta(
+            pattern=r"^(latest|[0-9][0-9A-Za-z.+]{0,38}[0-9A-Za-z])$",
+            description="A release's version, or 'latest'.",
+            examples=["3.3.1"],
+        ),
+    ]
+    python: Annotated[
+        list[Python],
+        Meta(min_length=1, description="The Pythons that it runs on.", examples=[["3.11"]]),
+    ]
+    label: Name | None = None
+    index: Annotated[dict[str, Index], Meta(description="Another index, by device.")] = {}
+    devices: Annotated[list[str], Meta(description="Only these devices. Default: all.")] = []
+
+    @property
+    def name(self) -> str:
+        return self.label or self.version
+
+
+class IrMode(Choice, frozen=True, kw_only=True):
+    """A value of FLAGS_enable_pir_api."""
+
+    default_for: Annotated[
+        str, Meta(description="The releases that start in this mode.", examples=[">=3"])
+    ] = ""
+
+
+class GraphMode(Choice, frozen=True, kw_only=True):
+    """A way to convert a function."""
+
+    full_graph: Annotated[bool, Meta(description="The argument of paddle.jit.to_static.")]
+
+
+class Device(Choice, frozen=True, kw_only=True):
+    """A kind of wheel, and the hardware that it needs."""
+
+    distribution: Annotated[
+        str, Meta(pattern=NAME_PATTERN, description="The wheel's name.", examples=["paddlepaddle"])
+    ]
+    index: Index = DEFAULT_INDEX
+    place: Annotated[
+        str,
+        Meta(
+            pattern=r"^[A-Za-z_][A-Za-z0-9_]*(:\d+)?$",
+            description="The place, as paddle.set_device takes it.",
+            examples=["gpu:0"],
+        ),
+    ]
+    rtol: Tolerance
+    atol: Tolerance
+    runner: Annotated[
+        str,
+        Meta(
+            pattern=r"^[A-Za-z0-9][A-Za-z0-9._:/ -]*$",
+            description="The label of the CI runners that have the device.",
+            examples=["cuda"],
+        ),
+    ]
+    hosted: Annotated[bool, Meta(description="Whether CI services provide such runners.")] = False
+    probe: Annotated[
+        list[str], Meta(description="A command that succeeds only where the device is.")
+    ] = []
+
+
+class AxisValue(Choice, frozen=True, kw_only=True):
+    """One value of an axis of your own."""
+
+    python: Python | None = None
+
+
+class Exclusion(Table, frozen=True, kw_only=True):
+    """Cells that cannot exist."""
+
+    cells: Selectors
+    reason: Sentence
+
+
+class Promise(Table, frozen=True, kw_only=True):
+    """Whose models a release must read, and through which loaders."""
+
+    writers: Literal["same", "same-or-older", "all"] = "same-or-older"
+    same_format: list[Loader] = field(
+        default_factory=lambda: ["jit", "executor", "predictor", "predictor-onednn"]
+    )
+    other_format: list[Loader] = field(default_factory=lambda: ["predictor", "predictor-onednn"])
+
+
+class Policy(Table, frozen=True, kw_only=True):
+    """What a sign-off requires."""
+
+    cells: Selectors
+    suites: Annotated[
+        list[str], Meta(description="Test files that must have run; '*' is a wildcard.")
+    ] = field(default_factory=lambda: ["*"])
+    exchange: Annotated[bool, Meta(description="Whether exchange results are required.")] = False
+
+
+class Waiver(Table, frozen=True, kw_only=True):
+    """Leave to sign off in spite of some refusals, for a time."""
+
+    cells: Selectors
+    tests: Annotated[list[str], Meta(description="Only these tests; '*' is a wildcard.")] = []
+    refusals: Annotated[list[RefusalKind], Meta(description="Only these. Default: all.")] = []
+    owner: Sentence
+    reason: Sentence
+    expires: Annotated[
+        datetime.date, Meta(description="The last day on which it holds.", examples=["2027-01-31"])
+    ]
+
+
+_SOME = Meta(min_length=1)
+
+
+class MatrixFile(Table, frozen=True, kw_only=True):
+    """The matrix of paddle-matrix."""
+
+    schema: Annotated[Literal[1], Meta(description="The version of this format.", examples=[1])]
+    suites: Annotated[
+        list[str],
+        Meta(min_length=1, description="'builtin', and paths of pytest files or folders."),
+    ] = field(default_factory=lambda: [BUILTIN_SUITES])
+    known_issues: Annotated[list[str], Meta(description="Further known-issues files.")] = []
+    timeout: Seconds = 180.0
+    packages: Packages = []
+    env: Variables = {}
+    pass_env: Annotated[
+        list[str], Meta(description="Variables of the machine to let in; '*' is a wildcard.")
+    ] = []
+    release: Annotated[list[Release], _SOME]
+    ir: Annotated[dict[Literal["pir", "legacy"], IrMode], _SOME]
+    graph: Annotated[dict[Literal["ast", "sot"], GraphMode], _SOME]
+    device: Annotated[dict[Name, Device], _SOME]
+    axis: dict[Name, Annotated[dict[Name, AxisValue], _SOME]] = {}
+    exclude: list[Exclusion] = []
+    promise: Promise = field(default_factory=Promise)
+    policy: dict[Name, Policy] = {}
+    waiver: list[Waiver] = []
+
+
+def json_schema() -> dict[str, Any]:
+    draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return draft | msgspec.json.schema(MatrixFile)

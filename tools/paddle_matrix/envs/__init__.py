@@ -1,0 +1,1 @@
+"""Environments: one virtual environment for each distinct wheel set, built with uv."""

@@ -1,0 +1,64 @@
+"""What this machine has: interpreters and devices."""
+
+import functools
+import os
+import platform
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from paddle_matrix import system
+from paddle_matrix.text import one_line
+
+_PROBE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    path: Path
+    version: str  # as in 3.11.7
+
+
+@functools.cache
+def uv_command() -> str:
+    import uv
+
+    return os.fsdecode(uv.find_uv_bin())
+
+
+@functools.cache
+def find_interpreter(pythons: tuple[str, ...]) -> Interpreter | None:
+    """The running Python if it is listed, else the first listed one that is installed."""
+    if f"{sys.version_info.major}.{sys.version_info.minor}" in pythons:
+        # Not the tool's own virtual environment: nox, tox and the command must agree on the key.
+        base = getattr(sys, "_base_executable", sys.executable)
+        return Interpreter(Path(base).resolve(), platform.python_version())
+    for python in pythons:
+        find = [uv_command(), "python", "find", "--system", "--no-project", "--no-python-downloads"]
+        found = system.run_captured([*find, f"cpython@{python}"], timeout=_PROBE_SECONDS)
+        if found.returncode == 0:
+            script = "import platform, sys; print(platform.python_version(), sys.executable)"
+            asked = system.run_captured(
+                [found.stdout.strip(), "-I", "-c", script], timeout=_PROBE_SECONDS
+            )
+            version, _, path = asked.stdout.strip().partition(" ")
+            if asked.returncode == 0 and version.startswith(f"{python}."):
+                return Interpreter(Path(path).resolve(), version)
+    return None
+
+
+def why_device_is_absent(probe: list[str]) -> str | None:
+    """None if the device's probe succeeds, or it has none."""
+    if not probe:
+        return None
+    program = shutil.which(probe[0])
+    if program is None:
+        return f"{probe[0]} is not on the PATH"
+    try:
+        ran = system.run_captured([program, *probe[1:]], timeout=_PROBE_SECONDS)
+    except OSError as error:
+        return f"{probe[0]} cannot be run: {error.strerror}"
+    if ran.returncode == 0:
+        return None
+    return f"{probe[0]} failed: {one_line(ran.stderr or ran.stdout, 120) or 'no output'}"

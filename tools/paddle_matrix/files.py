@@ -1,0 +1,77 @@
+"""Reading text as people save it, writing without leaving half a file, and hashing."""
+
+import codecs
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from paddle_matrix.errors import UsageError
+
+MIB = 1024 * 1024
+
+# UTF-32 first: its little-endian mark starts with UTF-16's.
+_BYTE_ORDER_MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+]
+
+
+def sniff_encoding(data: bytes) -> str | None:
+    """The encoding that the first bytes give away, if any."""
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return encoding
+    if len(data) >= 2 and (data[0] == 0) != (data[1] == 0):
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return None
+
+
+def read_text(path: Path, *, limit: int) -> str:
+    """The file's text with plain newlines, from UTF-8 or UTF-16, with or without a BOM."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    if len(data) > limit:
+        raise UsageError(f"{path}: larger than the limit of {limit // MIB} MiB. Check the path.")
+    encoding = sniff_encoding(data) or "utf-8"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(
+            f"{path}: line {line} is not {encoding.upper()} text. Save the file as UTF-8."
+        ) from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Readers see the old file or the whole new one, also after a crash or on a full disk."""
+    data = content.encode() if isinstance(content, str) else content
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def sha256_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_of(value: object) -> str:
+    """A stable SHA-256 of JSON-like data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""The grid: one model of all results, which feeds every format and the sign-off."""

@@ -1,0 +1,123 @@
+"""What changed: against a stored grid, or from one release to another within a run."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+
+from paddle_matrix.errors import UsageError, suggest
+from paddle_matrix.files import MIB, read_text
+from paddle_matrix.grid.model import GRID_SCHEMA, Change, Column, Comparison, Grid, natural
+from paddle_matrix.results.model import FAILING, PASSING, Case, Outcome, Status
+from paddle_matrix.text import printable_name
+
+MAX_BASELINE_SIZE = 512 * MIB
+CHANGE_KINDS = ("regression", "vanished", "fix", "new")
+
+
+class _StoredCell(msgspec.Struct):
+    id: str
+    axes: dict[str, str] = {}
+
+
+class _StoredTest(msgspec.Struct):
+    id: str
+    outcomes: dict[str, Outcome]
+
+
+class _Versioned(msgspec.Struct):
+    schema: int
+
+
+class _StoredGrid(msgspec.Struct):
+    cells: list[_StoredCell]
+    tests: list[_StoredTest]
+
+
+def compare_with_baseline(grid: Grid, path: Path) -> Comparison:
+    """A cell is compared with itself or, if it is new, with the baseline's newest of its kind."""
+    before = _read_baseline(path)
+    pairs = []
+    for column in grid.columns:
+        twins = [old for old in before.values() if _are_twins(old, column) and old.cases]
+        newest = max(twins, key=lambda old: natural(old.axes["paddle"]), default=None)
+        same = before.get(column.id)
+        if old := same if same and same.cases else newest:
+            pairs.append((old, column))
+    used = {old.id for old, _ in pairs}
+    gone = [old for old in before.values() if old.cases and old.id not in used]
+    pairs += [(old, Column(old.id, Status.MISSING)) for old in gone]
+    return _compare(printable_name(str(path)), pairs)
+
+
+def compare_releases(grid: Grid, old: str, new: str) -> Comparison:
+    by_release: dict[str, list[Column]] = {}
+    for column in grid.columns:
+        if column.axes and column.status is not Status.UNSUPPORTED:
+            by_release.setdefault(column.axes["paddle"], []).append(column)
+    for label in (old, new):
+        if label not in by_release:
+            raise UsageError(f"--compare: no result is of {label!r}. {suggest(label, by_release)}")
+    pairs = [(a, b) for a in by_release[old] for b in by_release[new] if _are_twins(a, b)]
+    if not any(a.cases for a, _ in pairs):
+        raise UsageError(f"--compare: {old} and {new} ran in no common cell. Run the same in both.")
+    return _compare(old, [(a, b) for a, b in pairs if a.cases])
+
+
+def _are_twins(one: Column, other: Column) -> bool:
+    """They differ in nothing but the release."""
+    return "paddle" in one.axes and one.axes | {"paddle": ""} == other.axes | {"paddle": ""}
+
+
+def _compare(against: str, pairs: list[tuple[Column, Column]]) -> Comparison:
+    changes = [change for old, new in pairs for change in _changes(old.cases, new)]
+    changes.sort(key=lambda change: (CHANGE_KINDS.index(change.kind), change.test))
+    compared = [new.id for _, new in pairs]
+    return Comparison(against, changes, compared, [new.id for _, new in pairs if not new.cases])
+
+
+def _changes(old: Mapping[str, Case], new: Column) -> Iterator[Change]:
+    for test in old.keys() | new.cases.keys():
+        before = old[test].outcome if test in old else None
+        after = new.cases[test].outcome if test in new.cases else None
+        if before is not after and (kind := _kind_of_change(before, after)):
+            yield Change(kind, test, new.id, before, after)
+
+
+def _kind_of_change(before: Outcome | None, after: Outcome | None) -> str | None:
+    if after is None:
+        return "vanished"
+    if before is None:
+        return "new"
+    if before in PASSING:
+        # Listing a fault as known, or skipping its test, does not make it any less a loss.
+        return None if after in PASSING else "regression"
+    if after in PASSING:
+        return "new" if before is Outcome.SKIPPED else "fix"
+    return "regression" if after in FAILING and before not in FAILING else None
+
+
+def _read_baseline(path: Path) -> dict[str, Column]:
+    text = read_text(path, limit=MAX_BASELINE_SIZE)
+    try:
+        version = msgspec.json.decode(text, type=_Versioned).schema
+        if version > GRID_SCHEMA:
+            raise UsageError(
+                f"{path}: schema: format {version} is newer than this tool. Upgrade paddle-matrix."
+            )
+        stored = msgspec.json.decode(text, type=_StoredGrid)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise UsageError(
+            f"{path}: not a grid ({error}). Make one with `paddle-matrix grid --format json`."
+        ) from None
+    columns = {
+        cell.id: Column(printable_name(cell.id), Status.PASSED, axes=cell.axes)
+        for cell in stored.cells
+    }
+    cases = {outcome: Case(outcome) for outcome in Outcome}
+    for test in stored.tests:
+        for cell_id, outcome in test.outcomes.items():
+            if cell_id not in columns:
+                columns[cell_id] = Column(printable_name(cell_id), Status.PASSED)
+            columns[cell_id].cases[printable_name(test.id)] = cases[outcome]
+    return columns

@@ -1,0 +1,203 @@
+"""Merges what was found into a grid, and judges it against the plan."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from paddle_matrix.grid.foreign import foreign_columns
+from paddle_matrix.grid.model import Column, Grid, natural
+from paddle_matrix.results.discovery import Found
+from paddle_matrix.results.model import (
+    EXCHANGE,
+    FAILING,
+    PASSING,
+    SUITES,
+    Case,
+    Outcome,
+    Planned,
+    Record,
+    Result,
+    Status,
+    Verdict,
+    decide,
+)
+from paddle_matrix.results.store import JUNIT_FILE
+
+_Key = tuple[str, str]  # a cell's id, and the kind of result
+
+
+@dataclass
+class _Evidence:
+    """Everything that was found of one kind of result of one cell."""
+
+    planned: Planned | None = None
+    reports: list[Found] = field(default_factory=list)
+    records: list[Found] = field(default_factory=list)
+    damaged: list[Found] = field(default_factory=list)
+
+
+def merge(found: Sequence[Found], plan: Iterable[tuple[Planned, str]] = ()) -> Grid:
+    """`plan` names cells and kinds that must be there, besides those that the runs name."""
+    evidence: dict[_Key, _Evidence] = defaultdict(_Evidence)
+    found = sorted(found, key=lambda each: each.path)
+    for each in found:
+        if (record := each.report.record) and not each.report.problem:
+            own = evidence[record.id, record.kind]
+            (own.records if each.is_record else own.reports).append(each)
+            for entry in (*record.plan, Planned(record.id, record.axes)):
+                other = evidence[entry.id, record.kind]
+                # Where two matrices disagree, a cell that one of them runs is expected.
+                if other.planned is None or (entry in record.plan and entry.unsupported is None):
+                    other.planned = entry
+    for entry, kind in plan:
+        evidence[entry.id, kind].planned = entry
+
+    foreign = []
+    for each in found:
+        if each.report.record and not each.report.problem:
+            continue
+        if key := _owner(each, found, evidence):
+            evidence[key].damaged.append(each)
+        else:
+            foreign.append(each)
+
+    by_cell: dict[str, dict[str, _Evidence]] = defaultdict(dict)
+    for cell_id, kind in sorted(evidence, key=lambda key: (key[1] != SUITES, key[1])):
+        by_cell[cell_id][kind] = evidence[cell_id, kind]
+    cells = sorted((_column(*item) for item in by_cell.items()), key=column_order)
+    return Grid([*cells, *foreign_columns(foreign, taken=by_cell.keys())])
+
+
+def grid_of(results: Iterable[Result]) -> Grid:
+    """The grid of results that are at hand, with no plan but themselves."""
+    columns = [
+        Column(
+            result.record.id,
+            result.record.status,
+            result.record.reason,
+            result.record.axes,
+            result.cases,
+            records={result.record.kind: result.record},
+            kinds={result.record.kind: result.record.status},
+        )
+        for result in results
+    ]
+    return Grid(sorted(columns, key=column_order))
+
+
+def column_order(column: Column) -> object:
+    axes = column.axes
+    device = axes.get("device", "")
+    return device != "cpu", device, axes.get("ir") != "pir", natural(column.id), column.id
+
+
+def _owner(each: Found, found: Sequence[Found], evidence: dict[_Key, _Evidence]) -> _Key | None:
+    """The cell of a file that is damaged or has no record: by its contents, else its place."""
+    report, folder = each.report, each.path.parent
+    if report.cell_id and (report.cell_id, report.kind) in evidence:
+        return report.cell_id, report.kind or SUITES
+    kind = report.kind or (EXCHANGE if folder.parent.name == EXCHANGE else SUITES)
+    if report.unreadable or each.path.name.lower() == JUNIT_FILE or report.cell_id:
+        for other in found:
+            if other.path.parent == folder and other.is_record != each.is_record:
+                twin = other.report
+                if twin.cell_id and (other.is_record or other.path.name.lower() == JUNIT_FILE):
+                    if report.cell_id in (None, twin.cell_id):
+                        return twin.cell_id, twin.kind or kind
+    if report.cell_id:
+        return report.cell_id, kind
+    names = [each.path.stem] if report.unreadable else []
+    if report.unreadable or each.path.name.lower() == JUNIT_FILE:
+        names.append(folder.name)
+    return next(((name, kind) for name in names if (name, kind) in evidence), None)
+
+
+def _column(cell_id: str, kinds: dict[str, _Evidence]) -> Column:
+    column = Column(cell_id, Status.MISSING)
+    verdicts = []
+    for kind, evidence in kinds.items():
+        verdict = _add_kind(column, kind, evidence)
+        column.kinds[kind] = verdict.status
+        prefix = f"{kind}: " if len(kinds) > 1 and kind != SUITES and verdict.reason else ""
+        verdicts.append(Verdict(verdict.status, prefix + verdict.reason))
+    worst = min(verdicts, key=lambda verdict: list(Status).index(verdict.status))
+    column.status, column.reason = worst.status, worst.reason
+    return column
+
+
+def _add_kind(column: Column, kind: str, evidence: _Evidence) -> Verdict:
+    if evidence.planned:
+        column.axes = evidence.planned.axes
+    column.files |= {str(each.path): each.sha256 for each in evidence.reports}
+    column.changed += _changed_files(evidence)
+    attempts = {_record(each).attempt: each for each in evidence.reports}
+    in_order = sorted(attempts.values(), key=lambda each: _precedence(_record(each)))
+    lost = [each for each in evidence.records if _record(each).attempt not in attempts]
+    latest = max([*in_order, *lost], key=lambda each: _precedence(_record(each)), default=None)
+
+    cases: dict[str, Case] = {}
+    obstacle = None
+    if latest is None:
+        unsupported = evidence.planned and evidence.planned.unsupported
+        obstacle = Verdict(Status.MISSING, "planned, but no result came")
+        obstacle = Verdict(Status.UNSUPPORTED, unsupported) if unsupported else obstacle
+    else:
+        record = column.records[kind] = _record(latest)
+        if not latest.is_record:
+            cases, obstacle = _with_flakes(latest, in_order[:-1]), record.obstacle
+        elif record.status is Status.UNSUPPORTED:
+            obstacle = record.obstacle
+        else:
+            obstacle = Verdict(Status.MISSING, f"it ran, but its {JUNIT_FILE} was not found")
+    if evidence.damaged:
+        first = evidence.damaged[0]
+        problem = first.report.problem or "not a cell's own report, so it proves nothing"
+        obstacle = Verdict(Status.BROKEN, f"{first.path}: {problem}")
+    column.cases = column.cases | cases if column.cases else cases
+    return decide(cases, obstacle)
+
+
+def _record(found: Found) -> Record:
+    assert found.report.record is not None
+    return found.report.record
+
+
+def _precedence(record: Record) -> tuple[bool, str, str]:
+    """The later attempt stands. A machine that lacks the device made no attempt."""
+    return record.status is not Status.UNAVAILABLE, record.started, record.attempt
+
+
+def _changed_files(evidence: _Evidence) -> list[str]:
+    """A `cell.json` and its report vouch for each other, down to the byte."""
+    changed = {str(each.path) for each in evidence.damaged}
+    for record_file in evidence.records:
+        written = _record(record_file)
+        for report in evidence.reports:
+            if _record(report).attempt == written.attempt:
+                if replace(written, junit_sha256=None) != _record(report):
+                    changed.add(str(record_file.path))
+                elif written.junit_sha256 != report.sha256:
+                    changed.add(str(report.path))
+    return sorted(changed)
+
+
+def _with_flakes(latest: Found, earlier: Sequence[Found]) -> dict[str, Case]:
+    """A test that failed on a wheel and then passed on it is flaky."""
+    wheel = _record(latest).wheel
+    flakes = {}
+    for attempt in earlier:
+        other = _record(attempt).wheel
+        if wheel is None or other is None or wheel.sha256 != other.sha256:
+            continue
+        for test, before in attempt.report.cases.items():
+            now = latest.report.cases.get(test)
+            if now is None or now.outcome not in PASSING:
+                continue
+            if before.outcome is Outcome.FLAKY:
+                flakes[test] = before
+            elif before.outcome in FAILING and before.outcome is not Outcome.MISSING:
+                message = f"passed on a later attempt, after: {before.message}"
+                flakes[test] = replace(before, outcome=Outcome.FLAKY, message=message)
+    return latest.report.cases | flakes if flakes else latest.report.cases

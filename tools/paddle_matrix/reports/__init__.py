@@ -1,0 +1,15 @@
+"""The output formats. Each draws the one grid model."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from paddle_matrix.grid.model import Grid
+
+FORMATS = ("text", "markdown", "html", "json", "junit", "csv", "github")
+
+
+def render(grid: "Grid", format_name: str) -> str:
+    """Only the chosen format's module, and its libraries, are imported."""
+    document: str = importlib.import_module(f"{__name__}.as_{format_name}").render(grid)
+    return document

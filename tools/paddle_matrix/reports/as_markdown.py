@@ -1,0 +1,67 @@
+"""The grid for a pull request or a step summary."""
+
+from collections.abc import Iterator
+
+from paddle_matrix.grid import views
+from paddle_matrix.grid.exchange_view import exchange_tables
+from paddle_matrix.grid.model import Column, Grid
+from paddle_matrix.reports.markdown import code, document, escape, table
+from paddle_matrix.results.model import Outcome, Status
+from paddle_matrix.text import plural, some_of
+
+_MAX_TESTS_OF_A_CAUSE = 20
+
+
+def render(grid: Grid) -> str:
+    return document(lines(grid))
+
+
+def lines(grid: Grid) -> Iterator[str]:
+    yield from (f"## {views.headline(grid)}", "")
+    if grid.comparison:
+        yield from (f"### {escape(views.change_summary(grid.comparison))}", "")
+        if groups := views.change_groups(grid.comparison):
+            rows = ([g.kind, g.test, g.step, some_of(g.cells)] for g in groups)
+            yield from table(["Change", "Test", "Outcome", "Cells"], rows)
+    overview = views.overview(grid)
+    if overview.rows:
+        rows = ([name, *map(_label, columns)] for name, columns in overview.rows.items())
+        yield from table(["", *overview.releases], rows)
+    if overview.others:
+        yield from table(["File", "Status"], ([each.id, _label(each)] for each in overview.others))
+    for note in grid.notes:
+        yield from (escape(note), "")
+    yield from _reasons("Cells with no verdict", grid, Status.BROKEN, Status.MISSING)
+    yield from _causes("Failures, by cause", views.causes(grid))
+    yield from _causes("To look at", views.causes(grid, (Outcome.FLAKY, Outcome.FIXED)))
+    for each in [*grid.tables, *exchange_tables(grid)]:
+        yield from (f"### {escape(each.title)}", "", *table(each.header, each.rows))
+        yield from (escape(each.legend), "")
+    yield from _reasons("Cells that did not run", grid, Status.UNAVAILABLE, Status.UNSUPPORTED)
+
+
+def _label(column: Column | None) -> str:
+    return f"{views.SYMBOLS[column.status]} {views.label(column)}" if column else ""
+
+
+def _reasons(title: str, grid: Grid, *statuses: Status) -> Iterator[str]:
+    if groups := views.by_reason(grid, statuses):
+        rows = (
+            [status, reason, some_of([column.id for column in columns], 100)]
+            for (status, reason), columns in groups.items()
+        )
+        yield from (f"### {title}", "", *table(["Status", "Reason", "Cells"], rows))
+
+
+def _causes(title: str, causes: list[views.Cause]) -> Iterator[str]:
+    if causes:
+        yield from (f"### {title}", "")
+    for cause in causes:
+        yield f"- **{cause.outcome}**, {plural(cause.count, 'time')}: {code(cause.message)}"
+        for test, columns in list(cause.places.items())[:_MAX_TESTS_OF_A_CAUSE]:
+            yield f"  - {code(test)} in {escape(some_of([column.id for column in columns]))}"
+        if len(cause.places) > _MAX_TESTS_OF_A_CAUSE:
+            yield f"  - and {plural(len(cause.places) - _MAX_TESTS_OF_A_CAUSE, 'more test')}"
+        if cause.command:
+            yield f"  - Repeat: {code(cause.command)}"
+    yield ""

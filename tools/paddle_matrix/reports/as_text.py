@@ -1,0 +1,108 @@
+"""The grid for a terminal or a log."""
+
+from collections.abc import Iterator
+
+from paddle_matrix.grid import views
+from paddle_matrix.grid.exchange_view import exchange_tables
+from paddle_matrix.grid.model import Column, Comparison, Grid, Table
+from paddle_matrix.reports.terminal import command_lines, cut, document, table, wrap
+from paddle_matrix.results.model import Outcome, Status, spell_counts
+from paddle_matrix.text import plural, some_of
+
+_MAX_CAUSES = 30
+_MAX_TESTS_OF_A_CAUSE = 5
+_MAX_CHANGES_OF_A_KIND = 40
+_MORE = "the HTML and JSON formats have them all"
+
+
+def render(grid: Grid) -> str:
+    lines = [*_changes(grid.comparison)] if grid.comparison else []
+    lines += _overview(grid)
+    lines += _no_verdict(grid)
+    lines += _causes("Failures", views.causes(grid))
+    lines += _causes("To look at", views.causes(grid, (Outcome.FLAKY, Outcome.FIXED)))
+    lines += _tables([*grid.tables, *exchange_tables(grid)])
+    lines += _cells(grid)
+    for note in grid.notes:
+        lines += wrap(note)
+    return document([*lines, *([""] if grid.notes else []), *wrap(views.headline(grid))])
+
+
+def _changes(comparison: Comparison) -> Iterator[str]:
+    yield from wrap(views.change_summary(comparison))
+    by_kind: dict[str, list[views.ChangeGroup]] = {}
+    for group in views.change_groups(comparison):
+        by_kind.setdefault(group.kind, []).append(group)
+    for kind, groups in by_kind.items():
+        for group in groups[:_MAX_CHANGES_OF_A_KIND]:
+            yield from wrap(f"{kind}: {group.test} ({group.step}) in {some_of(group.cells)}", "  ")
+        if len(groups) > _MAX_CHANGES_OF_A_KIND:
+            yield f"  {kind}: {len(groups) - _MAX_CHANGES_OF_A_KIND} more; {_MORE}"
+    yield ""
+
+
+def _overview(grid: Grid) -> Iterator[str]:
+    overview = views.overview(grid)
+    if overview.rows and not grid.tables:
+        rows = [
+            [name, *(views.label(column) if column else "" for column in columns)]
+            for name, columns in overview.rows.items()
+        ]
+        yield from table([["", *overview.releases]], rows)
+    if overview.others:
+        yield from table([], [[column.id, views.label(column)] for column in overview.others])
+
+
+def _no_verdict(grid: Grid) -> Iterator[str]:
+    for (status, reason), columns in views.by_reason(grid, (Status.BROKEN, Status.MISSING)).items():
+        yield from wrap(f"{status.upper()}: {reason}")
+        yield from wrap(f"in {_names(columns)}", "  ")
+        if command := columns[0].command():
+            yield from command_lines(command, "  ")
+        yield ""
+
+
+def _causes(title: str, causes: list[views.Cause]) -> Iterator[str]:
+    if causes:
+        yield f"{title}, by cause:"
+    for cause in causes[:_MAX_CAUSES]:
+        yield cut(f"* {cause.outcome}: {cause.message}")
+        for test in list(cause.places)[:_MAX_TESTS_OF_A_CAUSE]:
+            yield from wrap(test, "    ")
+        if len(cause.places) > _MAX_TESTS_OF_A_CAUSE:
+            yield f"    and {plural(len(cause.places) - _MAX_TESTS_OF_A_CAUSE, 'more test')}"
+        yield from wrap(f"{plural(cause.count, 'time')} in {some_of(cause.cells, 8)}", "    ")
+        if cause.command:
+            yield from command_lines(cause.command, "    ")
+        yield ""
+    if len(causes) > _MAX_CAUSES:
+        yield from (f"{plural(len(causes) - _MAX_CAUSES, 'more cause')}; {_MORE}", "")
+
+
+def _tables(tables: list[Table]) -> Iterator[str]:
+    for each in tables:
+        yield f"{each.title}:"
+        header = [each.header]
+        parts = [name.split("-") for name in each.header[1:]]
+        if len({len(part) for part in parts}) == 1 and len(parts[0]) > 1:
+            # Cell ids are too wide for a heading, so their parts are stacked.
+            *upper, last = zip(*parts, strict=True)
+            header = [["", *line] for line in upper] + [[each.header[0], *last]]
+        yield from table(header, each.rows)
+    for legend in dict.fromkeys(each.legend for each in tables if each.legend):
+        yield from (*wrap(legend, hang=""), "")
+
+
+def _cells(grid: Grid) -> Iterator[str]:
+    ran = [column for column in grid.columns if column.cases and not grid.tables]
+    for column in sorted(ran, key=lambda column: column.status is Status.PASSED):
+        yield from wrap(f"{column.id}: {spell_counts(column.counts)}")
+    left_out = views.by_reason(grid, (Status.UNAVAILABLE, Status.UNSUPPORTED))
+    for (status, reason), columns in left_out.items():
+        yield from wrap(f"{status}: {reason} ({some_of([column.id for column in columns], 2)})")
+    if ran or left_out:
+        yield ""
+
+
+def _names(columns: list[Column]) -> str:
+    return some_of([column.id for column in columns], 100)

@@ -1,0 +1,40 @@
+"""Building blocks of GitHub-flavoured Markdown in which other people's text stays text."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from paddle_matrix.text import printable_name
+
+# GitHub drops a step summary over 1 MiB without a word. This leaves room for a sign-off beside it.
+MAX_BYTES = 900_000
+
+_MARKUP = re.compile(r"[&<>|`*\[\]\\~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@")
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"}
+
+
+def escape(text: str) -> str:
+    return _MARKUP.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), printable_name(text))
+
+
+def code(text: str) -> str:
+    return f"<code>{escape(text).replace(_ENTITIES['@'], '&#64;')}</code>"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """Every value is escaped here."""
+    yield "| " + " | ".join(map(escape, header)) + " |"
+    yield "|" + "---|" * len(header)
+    for row in rows:
+        yield "| " + " | ".join(map(escape, row)) + " |"
+    yield ""
+
+
+def document(lines: Iterable[str], limit: int = MAX_BYTES) -> str:
+    kept, size = [], 0
+    for line in lines:
+        size += len(line.encode()) + 1
+        if size > limit:
+            kept += ["", "**Cut here: the report is too long. The HTML format has all of it.**"]
+            break
+        kept.append(line)
+    return "\n".join(kept).rstrip("\n") + "\n"

@@ -1,0 +1,87 @@
+"""Laying out plain text within 100 columns."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len, chop_cells
+
+WIDTH = 100
+
+_COLOURS = {
+    "31": r"NOT GREEN|REFUSED|FAILED|BROKEN|MISSING",
+    "32": r"^GREEN|APPROVED|(?<=  )passed",
+}
+
+
+def wrap(text: str, indent: str = "", hang: str = "  ") -> list[str]:
+    """Break at spaces, and inside a word only if it is wider than a line."""
+    lines: list[str] = []
+    line = indent
+    for word in text.split():
+        for piece in chop_cells(word, WIDTH - len(indent + hang)):
+            if line.strip() and cell_len(line) + 1 + cell_len(piece) > WIDTH:
+                lines.append(line)
+                line = indent + hang
+            line += f" {piece}" if line.strip() else piece
+    return [*lines, line]
+
+
+def cut(text: str, width: int = WIDTH) -> str:
+    return text if cell_len(text) <= width else chop_cells(text, width - 3)[0] + "..."
+
+
+def command_lines(command: str, indent: str) -> list[str]:
+    """A command that can still be pasted, however many lines it takes."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return [cut(indent + command)]
+    lines = [indent]
+    for word in words:
+        # No space before the backslash, and no indent after it, keeps a long word in one piece.
+        first, *rest = _quoted_pieces(word, WIDTH - len(indent) - 4)
+        if cell_len(lines[-1]) + cell_len(first) + 3 > WIDTH:
+            lines[-1] += " \\"
+            lines.append(indent + "  ")
+        lines[-1] += f" {first}" if lines[-1].strip() else first
+        for piece in rest:
+            lines[-1] += "\\"
+            lines.append(piece)
+    return lines
+
+
+def _quoted_pieces(word: str, width: int) -> list[str]:
+    if cell_len(shlex.quote(word)) <= width:
+        return [shlex.quote(word)]
+    half = len(word) // 2
+    return _quoted_pieces(word[:half], width) + _quoted_pieces(word[half:], width)
+
+
+def table(header: Sequence[Sequence[str]], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Aligned columns under one or more header lines. A wide table goes on in further blocks."""
+    lines = [[cut(text, WIDTH // 2 - 2) for text in line] for line in (*header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    blocks: list[list[int]] = [[0]]
+    for at in range(1, len(widths)):
+        if sum(widths[each] + 2 for each in blocks[-1]) + widths[at] > WIDTH:
+            blocks.append([0])
+        blocks[-1].append(at)
+    for block in blocks:
+        for line in lines:
+            padded = (line[at] + " " * (widths[at] - cell_len(line[at])) for at in block)
+            yield "  ".join(padded).rstrip()
+        yield ""
+
+
+def document(lines: Sequence[str]) -> str:
+    """Join lines. None may read as a command to the log of a CI service."""
+    text = "\n".join(lines).strip("\n") + "\n"
+    return re.sub(r"(?m)^(\s*)::", r"\1;:", text).replace("##[", "#.[")
+
+
+def coloured(text: str) -> str:
+    """Colour only repeats what the words say."""
+    for code, words in _COLOURS.items():
+        text = re.sub(rf"(?m)\b(?:{words})\b", rf"\033[{code}m\g<0>\033[0m", text)
+    return text

@@ -1,0 +1,21 @@
+"""Finds the suites and the default matrix: the packaged copy, else the checkout's."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_BUNDLED = _PACKAGE / "bundled"
+
+FROM_CHECKOUT = not _BUNDLED.is_dir()
+ROOT = _PACKAGE.parent.parent if FROM_CHECKOUT else _BUNDLED
+SUITES = ROOT / "suites"
+KNOWN_ISSUES = SUITES / "known_issues.toml"
+DEFAULT_MATRIX = ROOT / "matrix.toml"
+TEMPLATES = _PACKAGE / "templates"
+
+
+def find_matrix(given: Path | None) -> Path:
+    """The given file, else `./matrix.toml` in any letter case, else the packaged one."""
+    if given is not None:
+        return given
+    local = sorted(Path().glob("[mM][aA][tT][rR][iI][xX].[tT][oO][mM][lL]"))
+    return local[-1] if local else DEFAULT_MATRIX  # the lower-case name sorts last

@@ -1,0 +1,1 @@
+"""Running cells: one supervised pytest process for each, and its result."""

@@ -1,0 +1,103 @@
+"""Runs many cells: retires their old results, resumes, and works side by side."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import replace
+
+import filelock
+
+from paddle_matrix import system
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.envs.store import Environment
+from paddle_matrix.errors import UsageError
+from paddle_matrix.results.discovery import read_own_result
+from paddle_matrix.results.model import Record, Result
+from paddle_matrix.results.store import PAGE_FILE, retire, write_result
+from paddle_matrix.running.cell import Run, prepare, run_cell
+from paddle_matrix.running.progress import Progress, open_progress
+
+
+def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[Result]:
+    """The results of `cells`, in their order."""
+    cores = system.usable_cores()
+    with _claimed(run, cells), open_progress(len(cells)) as progress:
+        if run.parallel > cores:
+            progress.say(f"This machine has {cores} core(s), so {cores} cell(s) run at a time.")
+            run = replace(run, parallel=cores)
+        pending = {cell.id: run.new_record(cell) for cell in cells}
+        results = {}
+        for cell in cells if resume else ():
+            if kept := _still_valid(run, cell, pending[cell.id], progress):
+                results[cell.id] = kept
+                progress.finished(cell, kept, kept=True)
+        to_run = [cell for cell in cells if cell.id not in results]
+        retire_results(run, to_run, pending)
+
+        def work(cell: Cell) -> None:
+            progress.started(cell)
+            results[cell.id] = run_cell(run, cell, pending[cell.id], progress)
+            progress.finished(cell, results[cell.id])
+
+        with ThreadPoolExecutor(run.parallel) as pool:
+            try:
+                futures = [pool.submit(work, cell) for cell in _in_order(to_run, run.parallel)]
+                for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                    future.result()
+            except BaseException:
+                with system.stopping_children():
+                    pool.shutdown(cancel_futures=True)
+                raise
+    return [results[cell.id] for cell in cells]
+
+
+def retire_results(run: Run, cells: Sequence[Cell], pending: dict[str, Record]) -> None:
+    """Put `missing` in place of every old result, before the first cell starts."""
+    (run.results / PAGE_FILE).unlink(missing_ok=True)
+    for cell in cells:
+        retire(run.folder(cell))
+    for cell in cells:
+        write_result(run.folder(cell), Result(pending[cell.id], {}))
+
+
+def _in_order(cells: list[Cell], parallel: int) -> list[Cell]:
+    """Side by side, neighbours get different wheels, so none waits for another's install."""
+    if parallel == 1:
+        return cells
+    turns: dict[str, int] = {}
+    rank = {}
+    for cell in sorted(cells, key=lambda cell: -cell.cost):
+        rank[cell.id] = turns[cell.wheels.digest] = (
+            turns.get(cell.wheels.digest, 0) + cell.supported
+        )
+    return sorted(cells, key=lambda cell: rank[cell.id])
+
+
+def _still_valid(run: Run, cell: Cell, today: Record, progress: Progress) -> Result | None:
+    """The cell's finished result, if it is of today's wheel, matrix and suites."""
+    result = read_own_result(run.folder(cell))
+    if result is None or result.record.obstacle:
+        return None
+    for name in ("id", "kind", "matrix_digest", "suites_digest", "filters"):
+        if getattr(result.record, name) != getattr(today, name):
+            return None
+    with contextlib.ExitStack() as resources:
+        environment = prepare(run, cell, resources, progress)
+    if not isinstance(environment, Environment):
+        return None
+    manifest, record = environment.manifest, result.record
+    same_python = manifest.python == record.observed.get("python")
+    same_packages = (manifest.wheel, manifest.packages) == (record.wheel, record.packages)
+    return result if same_python and same_packages else None
+
+
+@contextlib.contextmanager
+def _claimed(run: Run, cells: Sequence[Cell]) -> Iterator[None]:
+    """Wait for any other run of these cells into this folder, which would mix the two up."""
+    if run.results.exists() and not run.results.is_dir():
+        raise UsageError(f"--results: {run.results} is a file. Give a folder.")
+    with contextlib.ExitStack() as locks:
+        # Only cells that take time, which also keeps a large matrix within the open-file limit.
+        for cell in sorted((c for c in cells if c.supported), key=lambda cell: cell.id)[:200]:
+            locks.enter_context(filelock.FileLock(run.folder(cell) / ".lock"))
+        yield

@@ -1,0 +1,169 @@
+"""The one seam to the operating system: process groups, signals, cores and venv layout."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+POSIX = os.name == "posix"
+
+# Makes a worker write its Python stack, even while it hangs in C++. 0 where there is none.
+STACK_SIGNAL = int(signal.SIGUSR2) if POSIX else 0
+
+# The guard leads the process group and kills all of it when its input closes. The kernel closes
+# that pipe however this process ends, so not even `kill -9` leaves a child behind.
+_GUARD = ["/bin/sh", "-c", "trap '' TERM INT HUP; read _; kill -s KILL 0"]
+
+_running: set["Child"] = set()
+_stopping = threading.Event()
+
+
+class Stopped(BaseException):
+    """The run is being interrupted, so this thread's work is void."""
+
+
+class Child:
+    """A command that, with everything it starts, cannot outlive this object or this process."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        stdout: int | IO[Any],
+        stderr: int | IO[Any],
+    ) -> None:
+        raise_if_stopping()
+        self._guard = None
+        if POSIX:
+            self._guard = subprocess.Popen(
+                _GUARD,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                process_group=0,
+            )
+        try:
+            self.process = subprocess.Popen(
+                command,
+                env=env,
+                cwd=cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                process_group=self._guard.pid if self._guard else None,
+            )
+        except BaseException:
+            self._dismiss_guard()
+            raise
+        _running.add(self)
+        if _stopping.is_set():
+            self.kill()
+
+    def __enter__(self) -> "Child":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        _running.discard(self)
+        self.kill()
+        self.process.wait()
+        self._dismiss_guard()
+        raise_if_stopping()
+
+    def ask_for_stack(self) -> None:
+        if STACK_SIGNAL:
+            self.process.send_signal(STACK_SIGNAL)
+
+    def kill(self) -> None:
+        """SIGKILL for the whole group. Paddle's SIGTERM handler cannot be relied on."""
+        if self._guard is None:
+            subprocess.run(
+                ["taskkill", "/F", "/T", "/PID", str(self.process.pid)], capture_output=True
+            )
+        elif self._guard.returncode is None:  # until it is reaped, the group's id stays ours
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._guard.pid, signal.SIGKILL)
+        self.process.kill()
+
+    def _dismiss_guard(self) -> None:
+        if self._guard:
+            self._guard.communicate()
+
+
+def run_captured(
+    command: Sequence[str], *, env: Mapping[str, str] | None = None, timeout: float
+) -> subprocess.CompletedProcess[str]:
+    """Run a guarded command to its end. Outrunning `timeout` is a failure like any other."""
+    with Child(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        try:
+            out, err = child.process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            out, err = b"", f"no answer within {timeout:g} s".encode()
+    return subprocess.CompletedProcess(
+        command,
+        child.process.returncode,
+        out.decode(errors="replace"),
+        err.decode(errors="replace"),
+    )
+
+
+def raise_if_stopping() -> None:
+    if _stopping.is_set():
+        raise Stopped
+
+
+@contextlib.contextmanager
+def stopping_children() -> Iterator[None]:
+    """Kill every child, and let none start until the block ends."""
+    _stopping.set()
+    try:
+        for child in list(_running):
+            child.kill()
+        yield
+    finally:
+        _stopping.clear()
+
+
+def signal_name(returncode: int) -> str:
+    """The signal that ended a process, or "" if it exited by itself."""
+    if returncode >= 0:
+        return ""
+    try:
+        return signal.Signals(-returncode).name
+    except ValueError:
+        return f"signal {-returncode}"
+
+
+def usable_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def venv_python(venv: Path) -> Path:
+    return venv / "bin" / "python" if POSIX else venv / "Scripts" / "python.exe"
+
+
+def pip_config_files() -> list[Path]:
+    """Where pip looks for its settings, from the weakest file to the strongest."""
+    import platformdirs
+
+    name = "pip.conf" if POSIX else "pip.ini"
+    sites = platformdirs.site_config_dir("pip", appauthor=False, multipath=True).split(os.pathsep)
+    system_wide = [*(Path(site, name) for site in sites), Path("/etc", name)]
+    user = [
+        Path.home() / (".pip" if POSIX else "pip") / name,
+        platformdirs.user_config_path("pip", appauthor=False, roaming=True) / name,
+    ]
+    chosen = os.environ.get("PIP_CONFIG_FILE")
+    if chosen == os.devnull:
+        return []
+    if chosen and Path(chosen).exists():  # pip then leaves the user's files out
+        return [*system_wide, Path(sys.prefix, name), Path(chosen)]
+    return [*system_wide, *user, Path(sys.prefix, name)]
