@@ -44,6 +44,7 @@ def export(
     """`jit.save` the converted layer that was trained, and return what the export must predict."""
     samples = expected_predictions(architecture, training)
     input_spec = architecture.input_spec()
+    compat.forget_conversions()
     if not architecture.prunes_label:
         paddle.jit.save(training.layer, str(prefix), input_spec=input_spec)
         return samples

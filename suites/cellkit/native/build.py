@@ -95,17 +95,15 @@ def _run(command: Sequence[str]) -> str:
     done = subprocess.run(
         command,
         env={**os.environ, "LC_ALL": "C"},  # or the cache key would depend on the language
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
+        capture_output=True,
+        encoding="utf-8",
         errors="replace",
         check=False,
     )
     if done.returncode != 0:
         raise BuildError(
             f"the compiler exited with status {done.returncode}\n"
-            f"{shlex.join(command)}\n{done.stdout}"
+            f"{shlex.join(command)}\n{done.stdout}{done.stderr}"
         )
     return done.stdout
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import paddle
 
+from cellkit import compat
 from cellkit.cell import Cell
 from cellkit.compare import Array
 from cellkit.exporting import spec
@@ -41,6 +42,7 @@ def expected_outputs() -> list[Array]:
 
 
 def save(operators: Operators, cell: Cell, prefix: Path) -> None:
+    compat.forget_conversions()
     layer = cell.to_static(ScaledRelu(operators.relu))
     paddle.jit.save(layer, str(prefix), input_spec=[spec(None, WIDTH, name="x")])
 
