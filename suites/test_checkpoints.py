@@ -68,8 +68,8 @@ def test_resume_in_the_same_process(optimizer, tmp_path):
 def test_dtype_is_kept(dtype, reloaded):
     tensor = paddle.to_tensor(normal(3, 4) * 10).astype(dtype)
     loaded = reloaded({"weight": tensor})["weight"]
-    assert loaded.dtype == tensor.dtype
     assert_bit_equal(to_arrays(loaded), to_arrays(tensor))
+    assert loaded.dtype == tensor.dtype  # numpy sees bfloat16 as uint16
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
