@@ -1,0 +1,1 @@
+"""Across releases: `exchange`, `check` and `bisect`, on the same cells as everything else."""
