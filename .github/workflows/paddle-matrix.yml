@@ -1,0 +1,189 @@
+# Plans the matrix, fans it out, merges the results, and gates on the sign-off.
+# Repository variables:
+#   PADDLE_MATRIX_CELLS    patterns, with spaces between them (default: matrix)
+#   PADDLE_MATRIX_DEVICES  devices for which you have runners, as in "cuda,xpu" (default: none)
+#   PADDLE_MATRIX_POLICY   the sign-off policy (default: cpu)
+name: Paddle matrix
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  PADDLE_MATRIX_SOURCE: "."
+
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    outputs:
+      matrix: ${{ steps.plan.outputs.matrix }}
+      cells: ${{ steps.plan.outputs.cells }}
+    env:
+      CELLS: ${{ vars.PADDLE_MATRIX_CELLS || 'matrix' }}
+      # A fork's code is kept off your own runners.
+      DEVICES: ${{ !github.event.pull_request.head.repo.fork && vars.PADDLE_MATRIX_DEVICES || '' }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        id: python
+        with:
+          python-version: "3.11"
+      - run: python -m pip install "$PADDLE_MATRIX_SOURCE"
+      - id: plan
+        run: >-
+          paddle-matrix plan --ci github "$CELLS" --hosted-only --enable "$DEVICES"
+          --outputs >> "$GITHUB_OUTPUT"
+
+  run:
+    name: run ${{ matrix.name }}
+    needs: plan
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    env:
+      CELLS: ${{ matrix.cells }}
+      PYTHONS: ${{ matrix.pythons }}
+      PLAN: ${{ needs.plan.outputs.cells }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        id: python
+        with:
+          python-version: "3.11"
+      - run: python -m pip install "$PADDLE_MATRIX_SOURCE"
+      - run: for python in $PYTHONS; do uv python install "$python"; done
+      - uses: actions/cache@v5
+        with:
+          path: ~/.cache/paddle-matrix
+          key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
+      - run: paddle-matrix run "$CELLS" --plan "$PLAN" -j 2
+      # Each attempt keeps its own results, so a test that passes only on a re-run shows as flaky.
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: results-run-${{ matrix.name }}-${{ github.run_attempt }}
+          path: results/
+
+  write:
+    name: write ${{ matrix.name }}
+    needs: plan
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    env:
+      CELLS: ${{ matrix.cells }}
+      PYTHONS: ${{ matrix.pythons }}
+      PLAN: ${{ needs.plan.outputs.cells }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        id: python
+        with:
+          python-version: "3.11"
+      - run: python -m pip install "$PADDLE_MATRIX_SOURCE"
+      - run: for python in $PYTHONS; do uv python install "$python"; done
+      - uses: actions/cache@v5
+        with:
+          path: ~/.cache/paddle-matrix
+          key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
+      - run: paddle-matrix exchange "$CELLS" --archive models --write-only
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: models-${{ matrix.name }}
+          path: models/
+          overwrite: true
+
+  read:
+    name: read ${{ matrix.name }}
+    needs: [plan, write]
+    if: ${{ !cancelled() && needs.plan.result == 'success' }}
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    env:
+      CELLS: ${{ matrix.cells }}
+      PYTHONS: ${{ matrix.pythons }}
+      PLAN: ${{ needs.plan.outputs.cells }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        id: python
+        with:
+          python-version: "3.11"
+      - run: python -m pip install "$PADDLE_MATRIX_SOURCE"
+      - run: for python in $PYTHONS; do uv python install "$python"; done
+      - uses: actions/cache@v5
+        with:
+          path: ~/.cache/paddle-matrix
+          key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: models-*
+          path: models
+          merge-multiple: true
+      - run: paddle-matrix exchange "$CELLS" --plan "$PLAN" --archive models --read-only -j 2
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: results-read-${{ matrix.name }}-${{ github.run_attempt }}
+          path: results/
+
+  # Make this the required check. It always runs, since a skipped job counts as a success.
+  report:
+    needs: [plan, run, read]
+    if: always()
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    env:
+      PLAN: ${{ needs.plan.outputs.cells }}
+      POLICY: ${{ vars.PADDLE_MATRIX_POLICY || 'cpu' }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        id: python
+        with:
+          python-version: "3.11"
+      - run: python -m pip install "$PADDLE_MATRIX_SOURCE"
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: results-*
+          path: results
+      - name: Merge
+        run: |
+          grid() { paddle-matrix grid --plan "$PLAN" --plan-exchange "$PLAN" "$@"; }
+          grid -o report/grid.html || true
+          grid --format markdown >> "$GITHUB_STEP_SUMMARY" || true
+          grid --format github || true
+          grid
+      - name: Sign off
+        if: always()
+        run: paddle-matrix signoff --policy "$POLICY" -o report/signoff
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: report
+          path: report/
+          overwrite: true

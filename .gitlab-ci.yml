@@ -1,0 +1,29 @@
+# Plans the matrix, then runs it as a child pipeline that ends in the grid and the sign-off.
+variables:
+  PADDLE_MATRIX_SOURCE: "."
+  # Patterns, with spaces between them.
+  PADDLE_MATRIX_CELLS: matrix
+  # Devices for which you have runners with the tag in matrix.toml, as in "cuda,xpu".
+  PADDLE_MATRIX_DEVICES: ""
+  PADDLE_MATRIX_POLICY: cpu
+
+plan:
+  stage: build
+  image: python:3.11
+  script:
+    - python -m pip install "$PADDLE_MATRIX_SOURCE"
+    - >-
+      paddle-matrix plan --ci gitlab "$PADDLE_MATRIX_CELLS"
+      --hosted-only --enable "$PADDLE_MATRIX_DEVICES" > paddle-matrix.yml
+  artifacts:
+    paths: [paddle-matrix.yml]
+
+paddle-matrix:
+  stage: test
+  trigger:
+    include:
+      - artifact: paddle-matrix.yml
+        job: plan
+    strategy: depend
+    forward:
+      pipeline_variables: true

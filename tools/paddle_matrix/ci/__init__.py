@@ -1,0 +1,1 @@
+"""Plans for CI services, which are the only schedulers."""

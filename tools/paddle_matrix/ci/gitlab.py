@@ -1,0 +1,82 @@
+"""A child pipeline for GitLab CI. Values reach its scripts through variables alone."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from paddle_matrix.ci.jobs import TOOL_PYTHON, CiJob
+
+# Each share is three jobs, and one more reports. 200 is what `parallel:matrix` allows, and is
+# well below the 500 active jobs of GitLab's free tier.
+MAX_SHARES = (200 - 1) // 3
+
+_TOOL = 'paddle-matrix --matrix "$MATRIX_FILE"'
+_GRID = f'{_TOOL} grid --plan "$PLAN" --plan-exchange "$PLAN"'
+_STEPS = {
+    "run": ("run", f'{_TOOL} run "$CELLS" --plan "$PLAN" -j 2', "results/"),
+    "write": ("run", f'{_TOOL} exchange "$CELLS" --archive models --write-only', "models/"),
+    "read": (
+        "read",
+        f'{_TOOL} exchange "$CELLS" --plan "$PLAN" --archive models --read-only -j 2',
+        "results/exchange/",
+    ),
+}
+
+
+def child_pipeline(jobs: Sequence[CiJob], plan: str, matrix_file: str) -> dict[str, Any]:
+    pipeline: dict[str, Any] = {
+        "stages": ["run", "read", "report"],
+        # Without a rule, a child of a merge request's pipeline would have no jobs.
+        "workflow": {"rules": [{"when": "always"}]},
+        "variables": {
+            "PLAN": plan,
+            "MATRIX_FILE": {"value": matrix_file, "expand": False},
+            "PADDLE_MATRIX_CACHE": "$CI_PROJECT_DIR/.paddle-matrix-cache",
+            # The parent's values of these two take precedence.
+            "PADDLE_MATRIX_SOURCE": ".",
+            "PADDLE_MATRIX_POLICY": "cpu",
+        },
+        "default": {
+            "image": f"python:{TOOL_PYTHON}",
+            "before_script": [
+                'python -m pip install "$PADDLE_MATRIX_SOURCE"',
+                'for python in ${PYTHONS:-}; do uv python install "$python"; done',
+            ],
+        },
+    }
+    for job in jobs:
+        for step in _STEPS:
+            pipeline[f"{step} {job.name}"] = _job(job, step)
+    pipeline["report"] = {
+        "stage": "report",
+        "when": "always",
+        "script": [
+            *(f"{_GRID} -o report/grid.{ending} || true" for ending in ("html", "md", "xml")),
+            f"{_GRID} || red=1",
+            f'{_TOOL} signoff --policy "$PADDLE_MATRIX_POLICY" -o report/signoff',
+            'test -z "${red:-}"',
+        ],
+        "artifacts": {
+            "when": "always",
+            "expose_as": "Paddle matrix",
+            "paths": ["report/"],
+            "reports": {"junit": "report/grid.xml"},
+        },
+    }
+    return pipeline
+
+
+def _job(job: CiJob, step: str) -> dict[str, Any]:
+    stage, script, artifact = _STEPS[step]
+    entry: dict[str, Any] = {
+        "stage": stage,
+        "variables": {"CELLS": job.cell_ids, "PYTHONS": job.extra_pythons},
+        "script": [script],
+        "cache": {"key": job.cache_key, "paths": [".paddle-matrix-cache/"]},
+        "artifacts": {"when": "always", "paths": [artifact]},
+    }
+    if job.device.hosted:  # GitLab's hosted runners take the jobs that have no tag
+        return entry | {"when": "always"}
+    device = re.sub(r"[.+]", r"\\\g<0>", job.cells[0].axes["device"])
+    switched_on = {"if": f"$PADDLE_MATRIX_DEVICES =~ /(^|[, ]){device}([, ]|$)/", "when": "always"}
+    return entry | {"tags": [job.device.runner], "rules": [switched_on]}

@@ -1,0 +1,79 @@
+"""`init`: the files that another project starts from."""
+
+import json
+import re
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import quote
+
+from paddle_matrix import resources
+from paddle_matrix.config.schema import json_schema
+from paddle_matrix.errors import UsageError
+
+PIPELINES = {
+    "github": (".github/workflows/paddle-matrix.yml", "github.yml"),
+    "gitlab": (".gitlab-ci.yml", "gitlab.yml"),
+}
+_EXAMPLE_SUITE = "paddle_suites"
+
+
+def own_source() -> str:
+    """The URL that this copy was installed from. The tool is on no index, so a name will not do."""
+    if resources.FROM_CHECKOUT:
+        return resources.ROOT.as_uri()
+    try:
+        origin = json.loads(
+            metadata.distribution("paddle-matrix").read_text("direct_url.json") or ""
+        )
+    except (metadata.PackageNotFoundError, ValueError):
+        raise UsageError(
+            "This copy of paddle-matrix does not record where it came from. "
+            "Give its git URL or its wheel with --source."
+        ) from None
+    url = str(origin["url"])
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    return url + (f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else "")
+
+
+def create_project(folder: Path, source: str, services: Sequence[str]) -> dict[Path, bool]:
+    """For each file, whether it was created. One that exists is left as it is."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file. Give a folder.")
+    url = _as_url(source)
+    matrix = resources.DEFAULT_MATRIX.read_text("utf-8")
+    files = {
+        "matrix.toml": matrix.replace("#:schema docs/", "#:schema ", 1).replace(
+            'suites = ["builtin"]', f'suites = ["builtin", "{_EXAMPLE_SUITE}"]', 1
+        ),
+        "matrix.schema.json": json.dumps(json_schema(), indent=1) + "\n",
+        "noxfile.py": fill("noxfile.py.in", url),
+        f"{_EXAMPLE_SUITE}/test_my_model.py": fill("test_my_model.py.in", url),
+    }
+    files |= {PIPELINES[name][0]: fill(PIPELINES[name][1], url) for name in services}
+    return {folder / name: _create(folder / name, text) for name, text in files.items()}
+
+
+def fill(template: str, source: str) -> str:
+    text = (resources.TEMPLATES / "project" / template).read_text("utf-8")
+    return text.replace("@SOURCE@", source)
+
+
+def _as_url(source: str) -> str:
+    if not re.match(r"[a-z][a-z0-9+]*://", source):
+        if not Path(source).exists():
+            raise UsageError(f"--source: {source} is neither a URL nor a file. Give one of them.")
+        source = Path(source).resolve().as_uri()
+    # Quoted, it is plain text in TOML, in YAML and to both services' variable expansion.
+    return quote(source, safe="/:@%+#=?&~")
+
+
+def _create(path: Path, text: str) -> bool:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+    except FileExistsError:
+        return False
+    return True
