@@ -41,7 +41,6 @@ class Reporter:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
-        _make_ids_unique(items)
         everything = [item.nodeid for item in items]
         yield
         items[:] = [
@@ -94,15 +93,6 @@ class Reporter:
     ) -> None:
         notes = {str(name): str(value) for name, value in properties}
         self._channel.send("result", id=nodeid, faults=faults, skip=skip, properties=notes)
-
-
-def _make_ids_unique(items: list[pytest.Item]) -> None:
-    """Results are kept by id, so two tests of one id would hide each other."""
-    seen: dict[str, int] = {}
-    for item in items:
-        count = seen[item.nodeid] = seen.get(item.nodeid, 0) + 1
-        if count > 1:
-            item._nodeid = f"{item.nodeid}#{count}"
 
 
 def _text(error: BaseException) -> str:

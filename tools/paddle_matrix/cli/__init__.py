@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from paddle_matrix.cli.parser import parse
 from paddle_matrix.errors import INTERRUPTED, NOT_GREEN, MatrixError
@@ -15,6 +15,15 @@ from paddle_matrix.text import printable
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
+    options = parse(sys.argv[1:] if arguments is None else arguments)
+    module, _, function = options.handler.partition(":")
+    return guarded(
+        lambda: getattr(importlib.import_module(f"{__name__}.{module}"), function)(options)
+    )
+
+
+def guarded(action: Callable[[], int]) -> int:
+    """Turn what can go wrong into a message and an exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -22,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # A CI service cancels with SIGTERM. It then ends the run as cleanly as Ctrl-C.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return dispatch(sys.argv[1:] if arguments is None else arguments)
+        return action()
     except MatrixError as error:
         _complain(str(error))
         return error.exit_status
@@ -36,13 +45,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         where = f"{error.filename}: " if error.filename else ""
         _complain(f"{where}{error.strerror or error}. Check the path, its rights and free space.")
         return NOT_GREEN
-
-
-def dispatch(arguments: Sequence[str]) -> int:
-    options = parse(arguments)
-    module, _, function = options.handler.partition(":")
-    status: int = getattr(importlib.import_module(f"{__name__}.{module}"), function)(options)
-    return status
 
 
 def _complain(message: str) -> None:

@@ -21,12 +21,15 @@ exit status: 0 green, 1 not green, 2 wrong usage or configuration"""
 Parser = argparse.ArgumentParser
 
 
-def parse(arguments: Sequence[str]) -> argparse.Namespace:
+def parse(arguments: Sequence[str], *, rest_to_pytest: bool = False) -> argparse.Namespace:
+    """nox and tox have used up one `--` already, so for them what is unknown goes to pytest."""
     own, passed_on = list(arguments), []
     if "--" in own and {"run", "bisect"} & set(own[: own.index("--")]):
         own, passed_on = own[: own.index("--")], own[own.index("--") + 1 :]
     parser = build_parser()
     options, rest = parser.parse_known_args(own)
+    if rest_to_pytest:
+        rest, passed_on = [], [*rest, *passed_on]
     # argparse stops at the first option, but `run A -j 2 B` should name both.
     listed = next((name for name in ("patterns", "paths") if name in options), None)
     if rest and (listed is None or any(word.startswith("-") for word in rest)):
@@ -175,6 +178,9 @@ def _plan(command: Command) -> None:
         metavar="DEVICES",
         help="with --hosted-only, keep these devices, as in 'cuda,xpu'",
     )
+    sub.add_argument(
+        "--outputs", action="store_true", help="print `matrix=` and `cells=` for $GITHUB_OUTPUT"
+    )
 
 
 def _exchange(command: Command) -> None:
@@ -245,7 +251,10 @@ def _housekeeping(command: Command) -> None:
     sub.add_argument(
         "--ci", choices=("github", "gitlab"), action="append", default=[], help="add a pipeline"
     )
-    sub = command("envs", "about:envs", "list or delete environments", "", "delete '*-2.6.2-*'")
+    sub.add_argument("--source", metavar="URL", help="where the project installs this tool from")
+    sub = command(
+        "envs", "envs:envs", "list, build or delete environments", "", "delete '*-2.6.2-*'"
+    )
     sub.add_argument("action", nargs="?", choices=("list", "build", "delete"), default="list")
     sub.add_argument(
         "patterns", nargs="*", metavar="NAME", help="names or globs; for `build`, cell patterns"

@@ -55,7 +55,6 @@ def _find(options: Namespace) -> list[Found]:
 
 def _wider_plan(options: Namespace, found: Sequence[Found]) -> list[tuple[Planned, str]]:
     """The matrix is read only here: a grid of any other producer's files needs none."""
-    from paddle_matrix.cli.run import split_patterns
     from paddle_matrix.config.matrix import load_matrix
     from paddle_matrix.signoff.requirements import plan_of, requirements_of, with_found_candidates
 
@@ -63,7 +62,7 @@ def _wider_plan(options: Namespace, found: Sequence[Found]) -> list[tuple[Planne
     plan = requirements_of(matrix, options.policy, found, None).plan if options.policy else []
     matrix = with_found_candidates(matrix, found)
     suites, exchange = (
-        matrix.select(split_patterns(patterns)) if patterns else []
+        matrix.select(patterns) if patterns else []
         for patterns in (options.plan, options.plan_exchange)
     )
     return [*plan, *plan_of(matrix, suites, exchange)]

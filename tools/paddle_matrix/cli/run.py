@@ -1,7 +1,7 @@
 """`paddle-matrix run`, and what it shares with the other commands that run cells."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from paddle_matrix import reports, resources
@@ -67,20 +67,15 @@ def leave_page(grid: Grid, results: Path) -> Grid:
 def choose_cells(options: Namespace) -> tuple[Matrix, list[Cell], list[Cell]]:
     """The matrix, the cells that the patterns name, and the whole plan that they are part of."""
     matrix = load_matrix(options.matrix)
-    select = Matrix.select
+    select: Callable[[Matrix, Sequence[str]], list[Cell]] = Matrix.select
     if options.wheel:
         matrix = _with_wheel(matrix, options.wheel, options.label or candidate.DEFAULT_LABEL)
-        select = candidate.select_candidate_cells  # type: ignore[assignment]
+        select = candidate.select_candidate_cells
     elif options.label:
         raise UsageError("--label names a candidate wheel. Give --wheel too.")
     cells = select(matrix, options.patterns)
-    others = select(matrix, split_patterns(options.plan)) if options.plan else []
+    others = select(matrix, options.plan) if options.plan else []
     return matrix, cells, list(dict.fromkeys([*others, *cells]))
-
-
-def split_patterns(patterns: Sequence[str]) -> list[str]:
-    """A pipeline passes a whole plan in one variable, with spaces between the patterns."""
-    return [word for pattern in patterns for word in pattern.split() or [pattern]]
 
 
 def known_issues_from(options: Namespace, matrix: Matrix) -> list[Entry]:

@@ -91,8 +91,8 @@ def expand(
 ) -> Iterator[Cell]:
     """The cells of one release."""
     devices = [name for name in file.device if not release.devices or name in release.devices]
-    own_axes = [values.items() for values in file.axis.values()]
-    for device_name, ir, graph, *own in itertools.product(devices, file.ir, file.graph, *own_axes):
+    own_axes = itertools.product(*(values.items() for values in file.axis.values()))
+    for device_name, ir, graph, own in itertools.product(devices, file.ir, file.graph, own_axes):
         device = file.device[device_name]
         own_values = [value for _, value in own]
         choices: list[Choice] = [release, device, file.ir[ir], file.graph[graph], *own_values]

@@ -57,7 +57,9 @@ class Matrix:
 
     def select(self, patterns: Sequence[str]) -> list[Cell]:
         """The cells that any pattern matches, in the matrix's order. No pattern means all."""
-        chosen = {cell.id for pattern in patterns or [EVERYTHING] for cell in self._match(pattern)}
+        # A pipeline passes many patterns in one quoted variable, with spaces between them.
+        words = [word for each in patterns or [EVERYTHING] for word in each.split() or [each]]
+        chosen = {cell.id for word in words for cell in self._match(word)}
         return [cell for cell in self.cells if cell.id in chosen]
 
     def _match(self, pattern: str) -> list[Cell]:
@@ -81,18 +83,34 @@ class Matrix:
         cells = [*self.cells, *expand(self.file, release, wheel, sha256)]
         return replace(self, cells=cells, candidate=release.name)
 
-    def default_cells(self, cells: Iterable[Cell]) -> list[Cell]:
-        """For each release, the first supported CPU cell under ast and in its default IR mode."""
+    def exchange_cells(self, cells: Iterable[Cell]) -> list[Cell]:
+        """Saving and loading are the same in both graph modes, so the ast cell does for both."""
+        twins = (
+            self.by_id.get("-".join((c.axes | {"graph": "ast"}).values()), c)
+            for c in cells
+            if c.supported
+        )
+        return [cell for cell in dict.fromkeys(twins) if cell.supported]
+
+    def default_ir(self, version: str) -> str:
+        """The IR mode in which that release starts when no flag is set."""
+        for name, mode in self.file.ir.items():
+            if mode.default_for and accepts(mode.default_for, ranking_version(version)):
+                return name
+        return next(iter(self.file.ir))
+
+    def default_cells(self) -> list[Cell]:
+        """For each release one CPU cell, as its users run it: in its default IR mode, under ast."""
 
         def is_unusual(cell: Cell) -> tuple[bool, bool]:
-            starts_in = self.file.ir[cell.axes["ir"]].default_for  # type: ignore[index]
-            usual_ir = bool(starts_in) and accepts(starts_in, ranking_version(cell.wheels.version))
-            return not usual_ir, not cell.full_graph
+            return cell.axes["ir"] != self.default_ir(cell.wheels.version), not cell.full_graph
 
         by_release: dict[str, list[Cell]] = {}
-        for cell in cells:
+        for cell in self.cells:
             if cell.supported and cell.device.place == "cpu":
                 by_release.setdefault(cell.axes["paddle"], []).append(cell)
+        if not by_release:
+            raise UsageError(f"{self.path}: device: there is no CPU cell. Name cells with --on.")
         return [min(candidates, key=is_unusual) for candidates in by_release.values()]
 
 

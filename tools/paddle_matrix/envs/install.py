@@ -32,10 +32,16 @@ class InstallError(MatrixError):
         self.no_such_version = no_such_version
 
 
+def candidate_wheel(wheels: WheelSet) -> Wheel | None:
+    if wheels.file is None:
+        return None
+    return Wheel(wheels.distribution, wheels.version, wheels.sha256, wheels.file.name, True)
+
+
 def resolve(wheels: WheelSet, interpreter: Interpreter, log: Log) -> Wheel:
     """The exact wheel that the index offers for this interpreter, with its hash."""
-    if wheels.file is not None:
-        return Wheel(wheels.distribution, wheels.version, wheels.sha256, wheels.file.name, True)
+    if given := candidate_wheel(wheels):
+        return given
     name = wheels.distribution
     options = ["--prerelease=allow", f"--refresh-package={name}"] if wheels.floats else []
     requirement = name if wheels.floats else f"{name}=={wheels.version}"

@@ -11,7 +11,7 @@ LOADERS: tuple[str, ...] = get_args(Loader)
 NOT_WRITTEN = "not written"
 WRONG_NUMBERS = "AssertionError"
 
-_READ = re.compile(rf"{re.escape(EXCHANGE_TESTS)}::test_read\[(\w+)-([\w-]+)@(.+)\]")
+_READ = re.compile(rf"{re.escape(EXCHANGE_TESTS)}read\.py::test_read\[(\w+)-([\w-]+)@(.+)\]")
 _LEGEND = (
     "Models read with the right numbers, of all. F failed, ! crashed or hung, k known issue, "
     "i incompatible, x wrong numbers, w not written, s skipped."

@@ -1,13 +1,13 @@
 """Merges what was found into a grid, and judges it against the plan."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from paddle_matrix.grid.foreign import foreign_columns
-from paddle_matrix.grid.model import Column, Grid, natural
+from paddle_matrix.grid.model import Column, Grid, axes_order, natural
 from paddle_matrix.results.discovery import Found
 from paddle_matrix.results.model import (
     EXCHANGE,
@@ -23,9 +23,10 @@ from paddle_matrix.results.model import (
     Verdict,
     decide,
 )
-from paddle_matrix.results.store import JUNIT_FILE
+from paddle_matrix.results.store import JUNIT_FILE, RECORD_FILE
 
 _Key = tuple[str, str]  # a cell's id, and the kind of result
+_PAIR = (JUNIT_FILE, RECORD_FILE)
 
 
 @dataclass
@@ -66,7 +67,7 @@ def merge(found: Sequence[Found], plan: Iterable[tuple[Planned, str]] = ()) -> G
     by_cell: dict[str, dict[str, _Evidence]] = defaultdict(dict)
     for cell_id, kind in sorted(evidence, key=lambda key: (key[1] != SUITES, key[1])):
         by_cell[cell_id][kind] = evidence[cell_id, kind]
-    cells = sorted((_column(*item) for item in by_cell.items()), key=column_order)
+    cells = sorted((_column(*item) for item in by_cell.items()), key=_column_order)
     return Grid([*cells, *foreign_columns(foreign, taken=by_cell.keys())])
 
 
@@ -84,34 +85,32 @@ def grid_of(results: Iterable[Result]) -> Grid:
         )
         for result in results
     ]
-    return Grid(sorted(columns, key=column_order))
+    return Grid(sorted(columns, key=_column_order))
 
 
-def column_order(column: Column) -> object:
-    axes = column.axes
-    device = axes.get("device", "")
-    return device != "cpu", device, axes.get("ir") != "pir", natural(column.id), column.id
+def _column_order(column: Column) -> tuple[object, ...]:
+    return *axes_order(column), natural(column.id), column.id
 
 
-def _owner(each: Found, found: Sequence[Found], evidence: dict[_Key, _Evidence]) -> _Key | None:
-    """The cell of a file that is damaged or has no record: by its contents, else its place."""
+def _owner(each: Found, found: Sequence[Found], known: Collection[_Key]) -> _Key | None:
+    """The cell of a file that is damaged or has no record: by its contents, else by its place."""
     report, folder = each.report, each.path.parent
-    if report.cell_id and (report.cell_id, report.kind) in evidence:
-        return report.cell_id, report.kind or SUITES
     kind = report.kind or (EXCHANGE if folder.parent.name == EXCHANGE else SUITES)
-    if report.unreadable or each.path.name.lower() == JUNIT_FILE or report.cell_id:
+    if report.cell_id and (report.cell_id, kind) in known:
+        return report.cell_id, kind
+    if each.path.name.lower() in _PAIR:
         for other in found:
-            if other.path.parent == folder and other.is_record != each.is_record:
-                twin = other.report
-                if twin.cell_id and (other.is_record or other.path.name.lower() == JUNIT_FILE):
-                    if report.cell_id in (None, twin.cell_id):
-                        return twin.cell_id, twin.kind or kind
+            twin = other.report
+            if twin.cell_id and other.path.parent == folder and other.path.name.lower() in _PAIR:
+                return twin.cell_id, twin.kind or kind
     if report.cell_id:
         return report.cell_id, kind
-    names = [each.path.stem] if report.unreadable else []
-    if report.unreadable or each.path.name.lower() == JUNIT_FILE:
-        names.append(folder.name)
-    return next(((name, kind) for name in names if (name, kind) in evidence), None)
+    names = (
+        [each.path.stem, folder.name]
+        if each.path.name.lower() in _PAIR or report.unreadable
+        else []
+    )
+    return next(((name, kind) for name in names if (name, kind) in known), None)
 
 
 def _column(cell_id: str, kinds: dict[str, _Evidence]) -> Column:

@@ -17,7 +17,7 @@ from paddle_matrix.results.model import (
 )
 
 GRID_SCHEMA = 1
-EXCHANGE_TESTS = "suites/jobs/test_exchange.py"
+EXCHANGE_TESTS = "suites/jobs/exchange_"
 
 
 @dataclass
@@ -113,6 +113,12 @@ class Grid:
         records = (record for column in self.columns for record in column.records.values())
         notes = {note.id: note for record in records for note in record.known_issues}
         return dict(sorted(notes.items()))
+
+
+def axes_order(column: Column) -> tuple[bool, str, bool]:
+    """The CPU first, and PIR before legacy."""
+    device = column.axes.get("device", "")
+    return device != "cpu", device, column.axes.get("ir") != "pir"
 
 
 def natural(text: str) -> list[tuple[bool, int, str]]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from paddle_matrix.grid.compare import CHANGE_KINDS
-from paddle_matrix.grid.model import Column, Comparison, Grid, natural
+from paddle_matrix.grid.model import Column, Comparison, Grid, axes_order, natural
 from paddle_matrix.results.model import FAILING, Outcome, Status, spell_counts
 from paddle_matrix.text import plural
 
@@ -80,14 +80,9 @@ def overview(grid: Grid) -> Overview:
         label = "-".join(value for axis, value in column.axes.items() if axis != "paddle")
         row = rows.setdefault(label, [None] * len(releases))
         row[releases.index(column.axes["paddle"])] = column
-    order = sorted(rows, key=lambda label: _row_order(next(filter(None, rows[label])), label))
+    order = sorted(rows, key=lambda label: (axes_order(next(filter(None, rows[label]))), label))
     others = [column for column in grid.columns if "paddle" not in column.axes]
     return Overview(releases, {label: rows[label] for label in order}, others)
-
-
-def _row_order(column: Column, label: str) -> tuple[bool, str, bool, str]:
-    device = column.axes.get("device", "")
-    return device != "cpu", device, column.axes.get("ir") != "pir", label
 
 
 def label(column: Column) -> str:

@@ -1,2 +1,102 @@
-def render(grid):
-    return ""
+"""The grid as one page that works offline.
+
+The overview is plain HTML. The tests are data, one letter for each result, from which the page's
+script draws only the rows in view; that keeps a large grid small and quick.
+"""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+import msgspec
+
+from paddle_matrix import resources
+from paddle_matrix.grid import views
+from paddle_matrix.grid.exchange_view import exchange_tables
+from paddle_matrix.grid.model import EXCHANGE_TESTS, Column, Grid, Table
+from paddle_matrix.results.model import FAILING, Outcome, Status
+
+_FOLDER = resources.TEMPLATES / "report"
+_LETTERS = {outcome: chr(ord("a") + rank) for rank, outcome in enumerate(Outcome)}
+_ABSENT = "."
+_MAX_LISTED = 50
+
+
+def render(
+    grid: Grid, *, title: str = "", approved: bool | None = None, above: Sequence[Table] = ()
+) -> str:
+    """A sign-off puts its own verdict in the title, and its tables above the grid."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    script = (_FOLDER / "grid.js").read_text("utf-8")
+    comparison = grid.comparison
+    return environment.get_template("grid.html").render(
+        grid=grid,
+        title=title or views.headline(grid),
+        green=grid.green if approved is None else approved,
+        above=above,
+        overview=views.overview(grid),
+        label=views.label,
+        symbols=views.SYMBOLS,
+        change_summary=comparison and views.change_summary(comparison),
+        changes=views.change_groups(comparison) if comparison else [],
+        no_verdict=views.by_reason(grid, (Status.BROKEN, Status.MISSING)),
+        causes=views.causes(grid),
+        tables=[*grid.tables, *exchange_tables(grid)],
+        limit=_MAX_LISTED,
+        style=(_FOLDER / "grid.css").read_text("utf-8"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        # With no "<", nothing in the data can end its element.
+        data=msgspec.json.encode(_data(grid)).decode().replace("<", "\\u003c"),
+    )
+
+
+def _data(grid: Grid) -> dict[str, Any]:
+    texts: dict[str, int] = {"": 0}  # each distinct message, trace and log is stored once
+    row_of = {test: row for row, test in enumerate(grid.tests)}
+    cells = []
+    for column in grid.columns:
+        letters, details = [_ABSENT] * len(row_of), {}
+        for test, case in column.cases.items():
+            row = row_of[test]
+            letters[row] = _LETTERS[case.outcome]
+            if case.message or case.detail or case.log:
+                parts = (case.message, case.detail, case.log, case.issue)
+                details[row] = [texts.setdefault(part, len(texts)) for part in parts]
+        cells.append({**_about(column), "results": "".join(letters), "details": details})
+    changes = grid.comparison.changes if grid.comparison else []
+    return {
+        "tests": grid.tests,
+        "cells": cells,
+        "texts": list(texts),
+        "outcomes": {letter: outcome for outcome, letter in _LETTERS.items()},
+        "failing": sorted(FAILING),
+        "symbols": views.SYMBOLS,
+        "issues": grid.known_issues,
+        "changed": sorted({row_of[c.test] for c in changes if c.test in row_of}),
+        "exchangePrefix": EXCHANGE_TESTS,
+    }
+
+
+def _about(column: Column) -> dict[str, Any]:
+    shown = ("command", "started", "observed", "wheel", "filters", "variables", "packages")
+    return {
+        "id": column.id,
+        "status": column.status,
+        "reason": column.reason,
+        "axes": column.axes,
+        "command": column.command(),
+        "files": list(column.files),
+        "records": {
+            kind: {name: getattr(record, name) for name in shown}
+            for kind, record in column.records.items()
+        },
+    }

@@ -19,7 +19,8 @@ def render(grid: Grid) -> str:
     lines = [*_changes(grid.comparison)] if grid.comparison else []
     lines += _overview(grid)
     lines += _no_verdict(grid)
-    lines += _causes("Failures", views.causes(grid))
+    if not grid.notes:  # which already tell each failure in plain words
+        lines += _causes("Failures", views.causes(grid))
     lines += _causes("To look at", views.causes(grid, (Outcome.FLAKY, Outcome.FIXED)))
     lines += _tables([*grid.tables, *exchange_tables(grid)])
     lines += _cells(grid)

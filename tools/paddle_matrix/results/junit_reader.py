@@ -10,7 +10,7 @@ import junitparser
 import msgspec
 
 from paddle_matrix.results import junit_format, xml_input
-from paddle_matrix.results.model import RESULT_SCHEMA, SEVERITY, Case, Outcome, Record
+from paddle_matrix.results.model import RESULT_SCHEMA, SEVERITY, Case, Outcome, Record, worse
 from paddle_matrix.results.xml_input import MAX_DEPTH, Unreadable
 from paddle_matrix.text import one_line, printable, printable_name, shortened
 
@@ -62,7 +62,12 @@ def read_record(text: str) -> Record:
         schema = fields.get("schema") if isinstance(fields, dict) else None
         if isinstance(schema, int) and schema > RESULT_SCHEMA:
             raise Unreadable(f"format {schema} is newer than this tool; upgrade paddle-matrix")
-        return msgspec.convert(fields, Record)
+        record = msgspec.convert(fields, Record)
+        if not all(
+            "paddle" in axes for axes in (record.axes, *(each.axes for each in record.plan))
+        ):
+            raise ValueError("a cell has no release")
+        return record
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"not a cell's record: {one_line(str(error), 150)}") from None
 
@@ -148,8 +153,8 @@ class _Reader:
         test = f"{path}{classname}::{name}" if classname else path + name
         test = sys.intern(test if test.isprintable() else printable_name(test))
         earlier = self._cases.setdefault(test, case)
-        if earlier is not case and SEVERITY[case.outcome] > SEVERITY[earlier.outcome]:
-            self._cases[test] = case
+        if earlier is not case:
+            self._cases[test] = worse(earlier, case)
 
     def _judge(self, element: Element) -> Case:
         testcase = junitparser.TestCase.fromelem(element)

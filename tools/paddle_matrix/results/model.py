@@ -142,6 +142,10 @@ def decide(cases: Mapping[str, Case], obstacle: Verdict | None = None) -> Verdic
     return Verdict(Status.PASSED)
 
 
+def worse(one: Case, other: Case) -> Case:
+    return other if SEVERITY[other.outcome] > SEVERITY[one.outcome] else one
+
+
 def is_green(statuses: Iterable[Status]) -> bool:
     """Some cell is green, and none is not."""
     seen = set(statuses)

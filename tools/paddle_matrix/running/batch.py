@@ -82,7 +82,7 @@ def _still_valid(run: Run, cell: Cell, today: Record, progress: Progress) -> Res
         if getattr(result.record, name) != getattr(today, name):
             return None
     with contextlib.ExitStack() as resources:
-        environment = prepare(run, cell, resources, progress)
+        environment = prepare(cell, run.store, resources, lambda text: progress.installing(cell))
     if not isinstance(environment, Environment):
         return None
     manifest, record = environment.manifest, result.record

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from paddle_matrix import system
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.matrix import Matrix
-from paddle_matrix.envs.install import InstallError
+from paddle_matrix.envs.install import InstallError, Log, candidate_wheel
 from paddle_matrix.envs.machine import find_interpreter, why_device_is_absent
 from paddle_matrix.envs.store import Environment, EnvironmentStore
 from paddle_matrix.files import digest_of
@@ -52,6 +52,8 @@ class Run:
             attempt=os.urandom(8).hex(),
             started=datetime.now(UTC).isoformat(timespec="microseconds"),
             command=self.job.command_for(cell),
+            # Named from the start: a candidate that fails to install is still the one to sign off.
+            wheel=candidate_wheel(cell.wheels),
             matrix_digest=matrix_digest(self.job.matrix, cell, self.job.kind),
             suites_digest=self.job.suites_digest,
             filters=self.job.filters,
@@ -71,9 +73,15 @@ def matrix_digest(matrix: Matrix, cell: Cell, kind: str) -> str:
 
 def run_cell(run: Run, cell: Cell, pending: Record, progress: Progress) -> Result:
     """Run the job in the cell and write its result over the `pending` one."""
+
+    def log(text: str) -> None:
+        progress.installing(cell)
+        with (run.folder(cell) / LOG_FILE).open("a", encoding="utf-8") as file:
+            file.write(text)
+
     started = time.monotonic()
     with contextlib.ExitStack() as resources:
-        environment = prepare(run, cell, resources, progress)
+        environment = prepare(cell, run.store, resources, log)
         if isinstance(environment, Verdict):
             result = Result(replace(pending, **msgspec.structs.asdict(environment)), {})
         else:
@@ -86,7 +94,7 @@ def run_cell(run: Run, cell: Cell, pending: Record, progress: Progress) -> Resul
 
 
 def prepare(
-    run: Run, cell: Cell, resources: contextlib.ExitStack, progress: Progress
+    cell: Cell, store: EnvironmentStore, resources: contextlib.ExitStack, log: Log
 ) -> Environment | Verdict:
     """The cell's environment, or why it cannot run here. Nothing is downloaded in vain."""
     if cell.reason is not None:
@@ -97,14 +105,8 @@ def prepare(
     if interpreter is None:
         pythons = " or ".join(cell.wheels.pythons)
         return Verdict(Status.UNAVAILABLE, f"Python {pythons} is not installed")
-
-    def log(text: str) -> None:
-        progress.installing(cell)
-        with (run.folder(cell) / LOG_FILE).open("a", encoding="utf-8") as file:
-            file.write(text)
-
     try:
-        return resources.enter_context(run.store.use(cell.wheels, interpreter, log))
+        return resources.enter_context(store.use(cell.wheels, interpreter, log))
     except InstallError as error:
         return Verdict(Status.BROKEN, f"install failed: {error}")
 
@@ -129,7 +131,7 @@ def _run_tests(
             on_progress=lambda done, total: progress.testing(cell, done, total),
         )
         supervisor.run()
-    cases = job.amend(cell, supervisor.cases)
+    cases = job.amend(cell, supervisor.observed.get("paddle", ""), supervisor.cases)
     verdict = decide(cases, supervisor.obstacle)
     record = replace(
         pending,

@@ -34,16 +34,16 @@ class Job:
     # How the run departs from the matrix's own suites. Sign-off refuses any of it.
     narrowed_by: Sequence[str] = ()
     # The words before and after the cell's id in the command that repeats it.
-    command: str = "run"
+    command: Sequence[str] = ("run",)
     options: Sequence[str] = ()
     # For the jobs in `suites/jobs`: what they read, and how their results are to be taken.
     parameters: Mapping[str, object] = field(default_factory=dict)
     writer_of: Callable[[str], Facts | None] = lambda test: None
-    amend: Callable[[Cell, Cases], Cases] = lambda cell, cases: cases
+    amend: Callable[[Cell, str, Cases], Cases] = lambda cell, version, cases: cases
 
     @functools.cached_property
     def suites_digest(self) -> str:
-        return digest_of([digest_of_sources(self.sources), digest_of_issues(self.known_issues)])
+        return suites_digest(self.sources, self.known_issues)
 
     @property
     def filters(self) -> list[str]:
@@ -55,7 +55,11 @@ class Job:
 
     def command_for(self, cell: Cell) -> str:
         extra = ["--", *self.pytest_arguments] if self.pytest_arguments else []
-        return shlex.join(["paddle-matrix", self.command, cell.id, *self.options, *extra])
+        return shlex.join(["paddle-matrix", *self.command, cell.id, *self.options, *extra])
+
+
+def suites_digest(sources: Sequence[Source], known_issues: Sequence[Entry]) -> str:
+    return digest_of([digest_of_sources(sources), digest_of_issues(known_issues)])
 
 
 def known_issues_of(matrix: Matrix, more: Sequence[Path] = ()) -> list[Entry]:

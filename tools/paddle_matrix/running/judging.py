@@ -76,7 +76,7 @@ class Judge:
         used = {case.issue for case in cases.values()}
         return [
             IssueNote(issue.id, issue.summary, issue.workaround, issue.upstream)
-            for issue in self._issues
+            for issue in (entry.issue for entry in self._job.known_issues)
             if issue.id in used
         ]
 

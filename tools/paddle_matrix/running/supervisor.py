@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.results.model import FAILING, PASSING, Case, Outcome, Status, Verdict
+from paddle_matrix.results.model import FAILING, PASSING, Case, Outcome, Status, Verdict, worse
 from paddle_matrix.running.job import Cases, Job
 from paddle_matrix.running.judging import Fault, Judge, check_every_entry_matches
 from paddle_matrix.running.sources import Source
@@ -117,7 +117,9 @@ class Supervisor:
                     expected |= dict.fromkeys(event["ids"])
                     self._on_collected(event, life, is_last=source is self.job.sources[-1])
                 elif event["event"] == "result":
-                    cases[event["id"]] = self._on_result(event, life, worker)
+                    case = self._on_result(event, life, worker)
+                    # A plug-in may run one id twice, and a pass must not hide a failure.
+                    cases[event["id"]] = worse(cases.get(event["id"], case), case)
                     self.on_progress(len(self.cases) + len(cases), len(self._selected))
                 else:
                     self._on_step(event, life)

@@ -1,0 +1,60 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = [
+#     "nox>=2026.10.20",
+#     "filelock>=3.16",
+#     "jinja2>=3.1",
+#     "junitparser>=5.0",
+#     "msgspec>=0.19",
+#     "numpy>=1.26",
+#     "packaging>=24.2",
+#     "platformdirs>=4.3",
+#     "rich>=13.9",
+#     "shtab>=1.7",
+#     "uv>=0.9",
+# ]
+# ///
+"""Try `nox -s pir-cpu`. The cells' sessions come from matrix.toml; bare `nox` lists the cells."""
+
+import sys
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).parent
+sys.path.insert(0, str(ROOT / "tools"))
+
+from paddle_matrix.nox_sessions import register_sessions  # noqa: E402
+
+register_sessions(ROOT / "matrix.toml")
+
+
+def install(session: nox.Session, group: str) -> None:
+    project = nox.project.load_toml("pyproject.toml")
+    extra = nox.project.dependency_groups(project, group)
+    session.install(*project["project"]["dependencies"], *extra)
+
+
+@nox.session(default=False, venv_backend="uv|virtualenv")
+def tests(session: nox.Session) -> None:
+    """Test the tool, and that the suites catch planted faults."""
+    install(session, "test")
+    session.run(
+        "pytest", "-n", "auto", "--maxprocesses=4", *session.posargs, env={"PYTEST_ADDOPTS": None}
+    )
+
+
+@nox.session(default=False, venv_backend="uv|virtualenv")
+def lint(session: nox.Session) -> None:
+    """Run ruff on all code, and strict mypy on the source."""
+    install(session, "lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+
+
+@nox.session(default=False, venv_backend="uv|virtualenv")
+def benchmark(session: nox.Session) -> None:
+    """Measure against baselines in the same run. Name parts after `--`, or get all."""
+    install(session, "benchmark")
+    session.run("python", "-m", "benchmarks", *session.posargs, env={"PYTHONPATH": "tools"})

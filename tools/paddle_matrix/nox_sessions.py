@@ -1,0 +1,45 @@
+"""Registers the matrix's sessions with nox."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import nox
+
+from paddle_matrix.errors import INTERRUPTED, WRONG_USAGE
+from paddle_matrix.sessions import NOTHING_RAN, describe_sessions, load_or_exit, run_session
+
+
+def register_sessions(matrix: str | os.PathLike[str] | None = None) -> None:
+    """Add a session for each cell and group, and `matrix`, `list`, `grid`, `signoff`, `exchange`.
+
+    Call it once, from a noxfile. `matrix` is the matrix file; without one it is `./matrix.toml`,
+    else the packaged one. A mistake in that file ends nox with exit status 2. Bare `nox` runs
+    only `list`. Each cell's session is tagged with the cell's axis values.
+    """
+    loaded = load_or_exit(matrix)
+    path = loaded.path.absolute()
+    for name, description in describe_sessions(loaded).items():
+        cell = loaded.by_id.get(name)
+        register = nox.session(
+            name=name,
+            venv_backend="none",  # the cells of one wheel share an environment, which nox cannot do
+            default=name == "list",
+            tags=list(cell.axes.values()) if cell else [],
+            allow_parallel=cell is not None,
+        )
+        register(_session_function(name, description, path))
+
+
+def _session_function(name: str, description: str, matrix: Path) -> Callable[[nox.Session], None]:
+    def run(session: nox.Session) -> None:
+        status = run_session(name, matrix, session.posargs)
+        if status == NOTHING_RAN:
+            session.skip("none of its cells can run on this machine")
+        if status in (WRONG_USAGE, INTERRUPTED):
+            raise SystemExit(status)
+        if status:
+            session.error("not green")
+
+    run.__doc__ = description
+    return run

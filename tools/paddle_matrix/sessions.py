@@ -1,0 +1,67 @@
+"""The sessions that nox and tox offer. Both run them through `run_session`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from paddle_matrix.config.matrix import EVERYTHING, Matrix, load_matrix
+from paddle_matrix.errors import GREEN, NOT_GREEN, UsageError
+
+# Not an exit status: nothing could run on this machine, and nothing is wrong.
+NOTHING_RAN = -1
+
+_COMMANDS = {
+    "list": "Show the cells.",
+    "grid": "Merge the results into a grid.",
+    "signoff": "Decide whether the newest release may ship.",
+    "exchange": "Have every cell load the models that every cell saved.",
+}
+
+
+def load_or_exit(path: str | os.PathLike[str] | None) -> Matrix:
+    try:
+        return load_matrix(None if path is None else Path(path))
+    except UsageError as error:
+        print(f"paddle-matrix: error: {error}", file=sys.stderr)
+        raise SystemExit(error.exit_status) from None
+
+
+def describe_sessions(matrix: Matrix) -> dict[str, str]:
+    """Each session's name and description."""
+    groups = {
+        name: f"Run {' and '.join(cell.id for cell in cells[:2])}{'...' * (len(cells) > 2)}, "
+        "then the grid."
+        for name, cells in matrix.groups.items()
+    }
+    cells = {c.id: f"Unsupported: {c.reason}" if c.reason else "One cell." for c in matrix.cells}
+    return {**groups, EVERYTHING: "Run every cell, then the grid.", **_COMMANDS, **cells}
+
+
+def run_session(name: str, matrix: Path, arguments: Sequence[str]) -> int:
+    """The session's exit status, or `NOTHING_RAN`."""
+    from paddle_matrix import cli
+    from paddle_matrix.cli.output import show_grid
+    from paddle_matrix.cli.parser import parse
+    from paddle_matrix.cli.run import run_suites
+    from paddle_matrix.results.model import Status
+
+    if name in _COMMANDS:
+        return cli.main([name, "--matrix", str(matrix), *arguments])
+
+    def run() -> int:
+        options = parse(["run", name, "--matrix", str(matrix), *arguments], rest_to_pytest=True)
+        grid = run_suites(options)
+        if grid is None:
+            return GREEN
+        status = show_grid(grid)
+        if grid.status_counts.keys() <= {Status.UNAVAILABLE, Status.UNSUPPORTED}:
+            # On a CI runner, a skipped session would pass for a green one.
+            return NOT_GREEN if os.environ.get("CI") else NOTHING_RAN
+        return status
+
+    return cli.guarded(run)
+
+
+if __name__ == "__main__":  # as a tox environment's command
+    sys.exit(max(run_session(sys.argv[1], Path(sys.argv[2]), sys.argv[3:]), GREEN))

@@ -1,0 +1,78 @@
+"""Weighs the refusals against the waivers."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from paddle_matrix.config.candidate import WheelFile
+from paddle_matrix.config.known_issues import Entry
+from paddle_matrix.config.schema import Waiver
+from paddle_matrix.config.selectors import describe, matches_test, selects
+from paddle_matrix.grid.model import Column, Grid
+from paddle_matrix.results.model import PASSING
+from paddle_matrix.signoff.refusals import EVIDENCE, Refusal, find_refusals
+from paddle_matrix.signoff.requirements import Requirements
+
+
+@dataclass(frozen=True)
+class WaiverUse:
+    waiver: Waiver
+    expired: bool
+    covers: list[Refusal]
+
+    @property
+    def state(self) -> str:
+        return "expired" if self.expired else "in force" if self.covers else "unused"
+
+
+@dataclass(frozen=True)
+class Decision:
+    grid: Grid
+    required: Requirements
+    day: datetime.date
+    refusals: list[Refusal]
+    waivers: list[WaiverUse]
+
+    @property
+    def approved(self) -> bool:
+        return not self.refusals
+
+    @property
+    def columns(self) -> list[Column]:
+        return [self.grid.by_id[cell.id] for cell in self.required.cells]
+
+
+def sign_off(
+    grid: Grid, required: Requirements, known: Sequence[Entry], wheels: Sequence[WheelFile] = ()
+) -> Decision:
+    today = datetime.datetime.now(datetime.UTC).date()
+    matrix = required.matrix
+    uses = [WaiverUse(waiver, waiver.expires < today, []) for waiver in matrix.file.waiver]
+    standing = []
+    for refusal in dict.fromkeys(find_refusals(grid, required, known, wheels)):
+        covering = [use for use in uses if not use.expired and _covers(use, refusal, required)]
+        for use in covering:
+            use.covers.append(refusal)
+        if not covering:
+            standing.append(refusal)
+    for number, use in enumerate(uses, 1):
+        if use.expired:
+            waiver = use.waiver
+            problem = f"{waiver.owner}'s waiver expired on {waiver.expires}: {waiver.reason}"
+            fix = f"Renew or remove waiver[{number}] in {matrix.path}."
+            standing.append(Refusal("expired waiver", describe(waiver.cells), problem, fix))
+    decision = Decision(grid, required, today, standing, uses)
+    if not standing and all(PASSING.isdisjoint(column.counts) for column in decision.columns):
+        problem = "no test passed in any required cell, and waivers are no evidence"
+        standing.append(Refusal(EVIDENCE, required.name, problem, "Run the policy's cells."))
+    return decision
+
+
+def _covers(use: WaiverUse, refusal: Refusal, required: Requirements) -> bool:
+    waiver, test = use.waiver, refusal.test
+    return (
+        refusal.kind != EVIDENCE
+        and selects(waiver.cells, required.matrix.by_id[refusal.cell].facts)
+        and (not waiver.refusals or refusal.kind in waiver.refusals)
+        and (not waiver.tests or any(test and matches_test(each, test) for each in waiver.tests))
+    )

@@ -1,0 +1,86 @@
+"""Which cells a policy requires, of which release or candidate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.matrix import Matrix
+from paddle_matrix.config.schema import Policy, Release
+from paddle_matrix.config.selectors import NEWEST, selects
+from paddle_matrix.errors import UsageError, suggest
+from paddle_matrix.results.discovery import Found
+from paddle_matrix.results.model import EXCHANGE, SUITES, Planned, Wheel
+from paddle_matrix.running.cell import planned
+
+
+@dataclass(frozen=True)
+class Requirements:
+    matrix: Matrix
+    name: str
+    policy: Policy
+    subject: str  # the release or candidate that "newest" stands for
+    cells: list[Cell]
+
+    @property
+    def exchange_cells(self) -> list[Cell]:
+        return self.matrix.exchange_cells(self.cells) if self.policy.exchange else []
+
+    @property
+    def plan(self) -> list[tuple[Planned, str]]:
+        return plan_of(self.matrix, self.cells, self.exchange_cells)
+
+
+def requirements_of(
+    matrix: Matrix, name: str, found: Sequence[Found], release: str | None
+) -> Requirements:
+    policies = matrix.file.policy
+    if name not in policies:
+        raise UsageError(f"{matrix.path}: policy.{name}: no such policy. {suggest(name, policies)}")
+    candidates = _candidates(found)
+    if release is None and len(candidates) > 1:
+        raise UsageError(
+            f"The results hold several candidates: {', '.join(candidates)}. "
+            "Choose one with --release."
+        )
+    matrix = with_found_candidates(matrix, found)
+    labels = dict.fromkeys(cell.axes["paddle"] for cell in matrix.cells)
+    subject = release or matrix.newest
+    if subject not in labels:
+        raise UsageError(f"--release: there is no {subject!r}. {suggest(subject, labels)}")
+
+    def is_required(cell: Cell) -> bool:
+        also = (NEWEST,) if cell.axes["paddle"] == subject else ()
+        facts = {**cell.facts, "paddle": (*cell.facts["paddle"], *also)}
+        return cell.supported and selects(policies[name].cells, facts)
+
+    cells = list(filter(is_required, matrix.cells))
+    if not cells:
+        raise UsageError(
+            f"{matrix.path}: policy.{name}.cells: requires no supported cell. Widen it."
+        )
+    return Requirements(matrix, name, policies[name], subject, cells)
+
+
+def with_found_candidates(matrix: Matrix, found: Sequence[Found]) -> Matrix:
+    """A candidate is in no matrix file, so its cells are rebuilt from what its results say."""
+    pythons = list(dict.fromkeys(python for each in matrix.file.release for python in each.python))
+    for label, wheel in _candidates(found).items():
+        if all(release.name != label for release in matrix.file.release):
+            release = Release(version=wheel.version, label=label, python=pythons)
+            matrix = matrix.with_candidate(release, Path(wheel.source), wheel.sha256)
+    return matrix
+
+
+def plan_of(
+    matrix: Matrix, suites: Sequence[Cell], exchange: Sequence[Cell]
+) -> list[tuple[Planned, str]]:
+    return [
+        *((planned(cell), SUITES) for cell in suites),
+        *((planned(cell), EXCHANGE) for cell in matrix.exchange_cells(exchange)),
+    ]
+
+
+def _candidates(found: Sequence[Found]) -> dict[str, Wheel]:
+    records = sorted(filter(None, (each.report.record for each in found)), key=lambda r: r.started)
+    return {r.axes["paddle"]: r.wheel for r in records if r.wheel and r.wheel.candidate}
