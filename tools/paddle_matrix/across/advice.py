@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from paddle_matrix.across.check import Check
-from paddle_matrix.grid.model import Column, Grid, Table
+from paddle_matrix.grid.model import Column, Grid, Table, natural
 from paddle_matrix.results.model import FAILING, PASSING, Case, Outcome
 from paddle_matrix.text import one_line
 
@@ -15,7 +15,7 @@ _STAGES = {
     "NoReference": "unproved",
 }
 _BY_MESSAGE = {
-    r"\w+ is not right": (
+    r"\w+ is not right|MUST be pir::\w+Attribute": (
         "The model was saved by a newer release, whose operators this one does not know. "
         "Upgrade, or export it again with the oldest release that has to read it."
     ),
@@ -39,6 +39,7 @@ _JSON_BEFORE_3 = (
 
 
 def explain(grid: Grid, check: Check) -> Grid:
+    grid.columns.sort(key=lambda column: natural(column.axes["paddle"]))
     rows = [
         [column.id, *(_word(column, loader) for loader in check.loaders)] for column in grid.columns
     ]

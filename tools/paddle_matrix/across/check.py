@@ -1,9 +1,11 @@
 """`check`: one export, through each loader of each cell, against one reference."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from paddle_matrix.across.model_arrays import make_inputs, read_arrays, weaknesses
@@ -80,15 +82,19 @@ class Check:
             "rtol": self.request.rtol,
             "atol": self.request.atol,
         }
-        job = replace(run.job, sources=[CHECK], parameters=parameters, amend=_named_by_loader)
+        job = replace(run.job, sources=[CHECK], parameters=parameters, amend=self._in_users_terms)
         return run_cells(replace(run, job=job), cells)
+
+    def _in_users_terms(self, cell: Cell, version: str, cases: Cases) -> Cases:
+        """Tests are named after the loaders, and messages name no folder of ours."""
+        ours = f"{self._folder}{os.sep}"
+        return {
+            parameter_of(test) or test: msgspec.structs.replace(case, message=case.message.replace(ours, ""))
+            for test, case in cases.items()
+        }
 
 
 def require_loader(name: str, flag: str) -> str:
     if name not in LOADERS:
         raise UsageError(f"{flag}: there is no loader {name!r}. {suggest(name, LOADERS)}")
     return name
-
-
-def _named_by_loader(cell: Cell, version: str, cases: Cases) -> Cases:
-    return {parameter_of(test) or test: case for test, case in cases.items()}

@@ -64,6 +64,6 @@ def _marks(case: Case) -> str:
     if case.outcome is Outcome.SKIPPED:
         return "w" if case.message.startswith(NOT_WRITTEN) else "s"
     mark = "F" if case.outcome in FAILING else "k" if case.outcome is Outcome.KNOWN else "i"
-    if case.message.startswith(("died on", "the process exited", "no result within")):
+    if case.ended_process:
         return mark + "!"
     return mark + "x" * case.message.startswith(WRONG_NUMBERS)

@@ -75,11 +75,12 @@ def read_record(text: str) -> Record:
 class _Reader:
     def __init__(self, root: Element) -> None:
         _normalise_tags(root)
+        self._problems: list[str] = []
         if root.tag not in _SUITE_TAGS:
-            raise Unreadable(
-                f"line 1: the root element is <{one_line(root.tag, 40)}>, "
-                "not <testsuites> or <testsuite>"
-            )
+            found = one_line(root.tag, 40)
+            self._problems.append(f"the root element is <{found}>, not <testsuites> or <testsuite>")
+            if root.find(".//testcase") is None:
+                raise Unreadable(f"line 1: {self._problems[0]}")
         self._root = root
         first = root if root.tag == "testsuite" else root.find("testsuite")
         self._properties = {} if first is None else _properties(first)
@@ -87,7 +88,6 @@ class _Reader:
             (junit_format.CELL_PROPERTY, junit_format.RECORD_PROPERTY, junit_format.SEAL_PROPERTY)
         )
         self._cases: dict[str, Case] = {}
-        self._problems: list[str] = []
         self._nameless = 0
         self._failures = 0
 

@@ -11,6 +11,9 @@ RESULT_SCHEMA = 1
 SUITES = "suites"
 EXCHANGE = "exchange"
 
+# How the message of a crash or a hang starts.
+DIED, EXITED, HUNG = "died on", "the process exited with status", "no result within"
+
 
 class Outcome(StrEnum):
     """From the worst to the best."""
@@ -56,6 +59,11 @@ class Case(msgspec.Struct, frozen=True, gc=False):
     log: str = ""
     issue: str = ""  # the id of the known issue
     seconds: float = 0.0
+
+    @property
+    def ended_process(self) -> bool:
+        """It crashed or hung, whether or not that is a known issue."""
+        return self.message.startswith((DIED, EXITED, HUNG))
 
 
 class Verdict(msgspec.Struct, frozen=True):

@@ -33,6 +33,7 @@ class Fault:
         cause = self.text.rpartition("Error Message Summary:")[2].lstrip("-\n ")
         if cause.startswith("In transformed code:"):  # and a Python stack, under to_static
             cause = cause.rpartition("\n\n    ")[2]
+        cause = cause.partition("[Hint: Expected")[0]  # the C++ condition, which the trace has
         prefix = "" if cause.startswith(self.exception) else f"{self.exception}: "
         return one_line(prefix + cause).removesuffix(":")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from paddle_matrix import system
+from paddle_matrix.results.model import DIED, EXITED, HUNG
 from paddle_matrix.running.judging import Fault
 from paddle_matrix.text import printable
 
@@ -91,11 +92,11 @@ class Worker:
         stack = self._stack.read_text("utf-8", errors="replace").partition("\nExtension modules")[0]
         if self._outran is not None:
             outcome, name = "timeout", ""
-            text = f"no result within {self._outran:g} s; killed with SIGKILL"
+            text = f"{HUNG} {self._outran:g} s; killed with SIGKILL"
         else:
             code = self._child.process.returncode
             outcome, name = "crashed", system.signal_name(code)
-            text = f"died on {name}" if name else f"the process exited with status {code}"
+            text = f"{DIED} {name}" if name else f"{EXITED} {code}"
         return Fault(outcome, text, f"{text}\n\n{stack}".strip(), signal=name)
 
     def log_excerpt(self, start: int, end: int | None = None) -> str:

@@ -1,0 +1,35 @@
+"""`nox -s benchmark -- [PART...]`: prints each ratio beside its target, as Markdown."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import merging, running
+
+PARTS = {
+    "grid": merging.grid,
+    "startup": running.startup,
+    "setup": running.cold_setup,
+    "cell": running.warm_cell,
+    "parallel": running.parallel,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="nox -s benchmark --")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parts = parser.parse_args().parts or list(PARTS)
+    if unknown := set(parts) - PARTS.keys():
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    print("| Measure | Ours | Baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+    all_met = True
+    for part in parts:
+        with tempfile.TemporaryDirectory(prefix="paddle-matrix-benchmark-") as folder:
+            for figure in PARTS[part](Path(folder)):
+                print(figure.row(), flush=True)
+                all_met &= figure.met
+    return 0 if all_met else 1
+
+
+sys.exit(main())
