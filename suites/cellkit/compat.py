@@ -77,6 +77,9 @@ def set_onednn(config: Any, enabled: bool) -> None:
     """Switch oneDNN in a Predictor's `Config`. Older releases call it MKL-DNN."""
     name = "onednn" if hasattr(config, "enable_onednn") else "mkldnn"
     getattr(config, f"enable_{name}" if enabled else f"disable_{name}")()
+    # A wheel that was built without it only logs a line.
+    if enabled and not getattr(config, f"{name}_enabled")():
+        raise AssertionError("this wheel's Predictor cannot use oneDNN")
 
 
 def forget_conversions() -> None:

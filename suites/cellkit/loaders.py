@@ -131,7 +131,7 @@ def _layer_runner(layer: Any, cell: Cell) -> Run:
 def _require_place(outputs: Sequence[Any], cell: Cell) -> None:
     """Shapes and counters stay on the host by design, so only floating-point outputs count."""
     places = {str(output.place) for output in outputs if output.is_floating_point()}
-    if places and f"Place({cell.place})" not in places:
+    if places and places.isdisjoint({f"Place({cell.place})", f"Place({cell.place}:0)"}):
         raise AssertionError(f"computed on {', '.join(sorted(places))}, not on {cell.place}")
 
 
