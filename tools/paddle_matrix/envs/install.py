@@ -67,7 +67,7 @@ def install(
     """Fill a new environment. Returns the wheel, now surely with a hash, and all packages."""
     create = ["venv", "--no-project", f"--python={interpreter.path}", str(venv)]
     _uv(create, uv_settings(DEFAULT_INDEX)[1], log)
-    pip_install = ["pip", "install", f"--python={system.venv_python(venv)}"]
+    pip_install = ["pip", "install", "--compile-bytecode", f"--python={system.venv_python(venv)}"]
     name = wheel.distribution
     if wheels.file is None:
         paddle, index = f"{name}=={wheel.version}", wheels.index
@@ -82,7 +82,7 @@ def install(
     _uv([*pip_install, *arguments, *refresh, "--no-deps", "-r", pinned.as_uri()], env, log)
     arguments, env = uv_settings(DEFAULT_INDEX, also=index)
     requirements = [paddle, "pytest", "setuptools", *wheels.packages]
-    _uv([*pip_install, *arguments, "--compile-bytecode", "--", *requirements], env, log)
+    _uv([*pip_install, *arguments, "--", *requirements], env, log)
 
     sites = [*venv.glob("lib/*/site-packages"), *venv.glob("Lib/site-packages")]
     installed = {
