@@ -82,6 +82,23 @@ def set_onednn(config: Any, enabled: bool) -> None:
         raise AssertionError("this wheel's Predictor cannot use oneDNN")
 
 
+def onednn_flags() -> list[str]:
+    """The flags that switch oneDNN on. Newer releases have both names, and keep them apart."""
+    from paddle.base import core
+
+    return [flag for flag in ("FLAGS_use_mkldnn", "FLAGS_use_onednn") if flag in core.globals()]
+
+
+def onednn_library() -> str:
+    """The copy of oneDNN that the wheel ships, and has loaded."""
+    import paddle
+
+    libraries = sorted(Path(paddle.__file__).parent.glob("libs/*dnnl.*"))
+    if not libraries:
+        raise FileNotFoundError("this wheel ships no oneDNN library")
+    return str(libraries[0])
+
+
 def forget_conversions() -> None:
     """Make the next conversion independent of those before it.
 

@@ -6,12 +6,13 @@ holds for that module or class, as its author meant, and for nothing else.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
 
-from cellkit import state
+from cellkit import compat, state
 from cellkit.cell import Cell, current_cell
 
 _IMPORT_EFFECTS = pytest.StashKey[state.State]()
@@ -59,6 +60,9 @@ def _paddle_state_of_class() -> Iterator[None]:
 
 @pytest.fixture(autouse=True)
 def _paddle_state_of_test(request: pytest.FixtureRequest) -> Iterator[None]:
+    # It reaches into Paddle's internals, which a release outside the matrix may have moved.
+    with contextlib.suppress(AttributeError, ImportError):
+        compat.forget_conversions()
     if request.cls is None:  # outside a class, the class scope already ends with the test
         yield
     else:

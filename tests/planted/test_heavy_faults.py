@@ -10,7 +10,7 @@ import pytest
 
 from planted.driver import run_planted
 
-pytestmark = [pytest.mark.paddle, pytest.mark.xdist_group("planted")]
+pytestmark = pytest.mark.paddle
 
 CELL = "pir-cpu-ast-3.3.1"
 COMPILER = shlex.split(os.environ.get("CXX") or "c++")[0]

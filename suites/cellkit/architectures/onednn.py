@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import paddle
 
-from cellkit import compat_extra
+from cellkit import compat
 from cellkit.architectures import ARCHITECTURES, training
 from cellkit.cell import current_cell
 from cellkit.fresh import run_fresh
@@ -23,8 +23,8 @@ _STDOUT = 1
 @contextlib.contextmanager
 def computing_with_onednn() -> Iterator[None]:
     """Paddle may ignore the flag in silence, so this requires a convolution in oneDNN's own log."""
-    set_verbose = ctypes.CDLL(compat_extra.onednn_library()).dnnl_set_verbose
-    flags = paddle.get_flags(compat_extra.onednn_flags())
+    set_verbose = ctypes.CDLL(compat.onednn_library()).dnnl_set_verbose
+    flags = paddle.get_flags(compat.onednn_flags())
     with tempfile.TemporaryFile() as log:
         with contextlib.ExitStack() as undo:
             stdout = os.dup(_STDOUT)
