@@ -39,7 +39,8 @@ class Figure:
     def row(self) -> str:
         amounts = (f"{round(each, 2):.4g} {self.unit}" for each in (self.ours, self.baseline))
         ratio, target = f"{self.ours / self.baseline:.2f}", f"{self.at_most:.3g}"
-        return f"| {' | '.join([self.name, *amounts, ratio, target, 'yes' if self.met else 'NO'])} |"
+        columns = [self.name, *amounts, ratio, target, "yes" if self.met else "NO"]
+        return f"| {' | '.join(columns)} |"
 
 
 def measure(

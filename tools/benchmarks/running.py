@@ -8,6 +8,7 @@ from benchmarks.measuring import NOX, TOOL, Figure, best_of, disk_mib, environme
 from paddle_matrix import resources
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.results.discovery import read_own_result
+from paddle_matrix.running.sources import builtin_source
 
 _CPU_CELLS = "*-cpu-*"
 _PLAIN_NOXFILE = """
@@ -78,26 +79,27 @@ def warm_cell(folder: Path) -> Iterator[Figure]:
     assert result is not None and result.record.python is not None
     fatal = [f"--deselect={test}" for test, case in result.cases.items() if case.ended_process]
     bare = [result.record.python, "-m", "pytest", "-p", "cellkit.plugin", "-p", "no:cacheprovider"]
-    bare += ["-c", str(resources.SUITES / "pytest.ini"), f"--rootdir={resources.ROOT}", "--tb=short"]
+    bare += ["--tb=short", *builtin_source().pytest_arguments(), *fatal]
     ours, theirs = [], []
     for _ in range(2):
         ours.append(measure([*TOOL, "run", cell, "--", *fatal], folder).wall)
-        command = [*bare, str(resources.SUITES), *fatal]
         # Bare pytest exits 1, as it does not know the known issues.
-        theirs.append(measure(command, folder, result.record.variables, allowed=(0, 1)).wall)
+        theirs.append(measure(bare, folder, result.record.variables, allowed=(0, 1)).wall)
     yield Figure("One warm cell against bare pytest", min(ours), min(theirs), "s", 1.3)
     yield Figure("One cell against its limit, peak memory", whole.mib, 2048, "MiB", 1)
 
 
 def parallel(folder: Path) -> Iterator[Figure]:
+    def matrix(jobs: str, *more: str) -> float:
+        options = ["-j", jobs, "--results", str(folder / jobs), *more]
+        return measure([*NOX, "-s", "matrix", "--", *options], resources.ROOT).wall
+
     # Installs, and the compiled operators, are paid for before the clock starts.
-    measure([*TOOL, "run", _CPU_CELLS, "-j", "2", "--", "-k", "test_custom_ops"], folder, allowed=(0, 1))
-    two, one = (
-        measure([*TOOL, "run", _CPU_CELLS, "-j", jobs, "--results", jobs], folder) for jobs in "21"
-    )
+    matrix("2", "-k", "test_relu_on_plugin and eager")
+    two, one = matrix("2"), matrix("1")
     for jobs in "12":
         measure([*TOOL, "grid", jobs, "-o", f"{jobs}.json"], folder)
     grids = [json.loads((folder / f"{jobs}.json").read_bytes())["tests"] for jobs in "12"]
     if [test["outcomes"] for test in grids[0]] != [test["outcomes"] for test in grids[1]]:
         raise SystemExit("-j 1 and -j 2 gave different outcomes, so their times do not compare.")
-    yield Figure("The warm CPU matrix with `-j 2` against `-j 1`", two.wall, one.wall, "s", 1 / 1.6)
+    yield Figure("The warm CPU matrix with `-j 2` against `-j 1`", two, one, "s", 1 / 1.6)

@@ -88,10 +88,11 @@ class Check:
     def _in_users_terms(self, cell: Cell, version: str, cases: Cases) -> Cases:
         """Tests are named after the loaders, and messages name no folder of ours."""
         ours = f"{self._folder}{os.sep}"
-        return {
-            parameter_of(test) or test: msgspec.structs.replace(case, message=case.message.replace(ours, ""))
-            for test, case in cases.items()
-        }
+        renamed = {}
+        for test, case in cases.items():
+            message = case.message.replace(ours, "")
+            renamed[parameter_of(test) or test] = msgspec.structs.replace(case, message=message)
+        return renamed
 
 
 def require_loader(name: str, flag: str) -> str:

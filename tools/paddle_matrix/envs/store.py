@@ -18,6 +18,7 @@ from paddle_matrix.config.cells import WheelSet
 from paddle_matrix.envs.install import InstallError, Log, install, resolve
 from paddle_matrix.envs.machine import Interpreter
 from paddle_matrix.files import digest_of, write_atomically
+from paddle_matrix.locks import holding_lock
 from paddle_matrix.results.model import Wheel
 
 CACHE_VARIABLE = "PADDLE_MATRIX_CACHE"
@@ -61,7 +62,7 @@ class EnvironmentStore:
         """The environment, built if need be. It cannot be deleted until the block ends."""
         name = _name(wheels, interpreter)
         with contextlib.ExitStack() as in_use:
-            with _locked(self._folder / name):
+            with holding_lock(_lock_file(self._folder / name)):
                 if name in self._failures:  # the other cells of a wheel do not each try again
                     raise self._failures[name]
                 try:
@@ -158,21 +159,6 @@ def _lock_file(path: Path) -> Path:
 
 def _leases(path: Path) -> Path:
     return path.parent / ".locks" / f"{path.name}.users"
-
-
-@contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    lock = filelock.FileLock(_lock_file(path))
-    while True:
-        try:
-            lock.acquire(timeout=0.5)
-            break
-        except filelock.Timeout:
-            system.raise_if_stopping()
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextlib.contextmanager

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells
 
+from paddle_matrix.text import printable
+
 WIDTH = 100
 
 _COLOURS = {
@@ -76,7 +78,7 @@ def table(header: Sequence[Sequence[str]], rows: Sequence[Sequence[str]]) -> Ite
 
 def document(lines: Sequence[str]) -> str:
     """Join lines. None may read as a command to the log of a CI service."""
-    text = "\n".join(lines).strip("\n") + "\n"
+    text = printable("\n".join(lines)).strip("\n") + "\n"
     return re.sub(r"(?m)^(\s*)::", r"\1;:", text).replace("##[", "#.[")
 
 

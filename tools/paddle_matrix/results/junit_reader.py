@@ -62,14 +62,21 @@ def read_record(text: str) -> Record:
         schema = fields.get("schema") if isinstance(fields, dict) else None
         if isinstance(schema, int) and schema > RESULT_SCHEMA:
             raise Unreadable(f"format {schema} is newer than this tool; upgrade paddle-matrix")
-        record = msgspec.convert(fields, Record)
-        if not all(
-            "paddle" in axes for axes in (record.axes, *(each.axes for each in record.plan))
-        ):
+        record = msgspec.convert(_printable_throughout(fields), Record)
+        if not all("paddle" in axes for axes in (record.axes, *(p.axes for p in record.plan))):
             raise ValueError("a cell has no release")
         return record
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"not a cell's record: {one_line(str(error), 150)}") from None
+
+
+def _printable_throughout(value: object) -> object:
+    """JSON can spell what XML forbids, so a record needs the same care as a test's name."""
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, dict):
+        return {printable(key): _printable_throughout(item) for key, item in value.items()}
+    return list(map(_printable_throughout, value)) if isinstance(value, list) else value
 
 
 class _Reader:

@@ -1,16 +1,15 @@
 """Runs many cells: retires their old results, resumes, and works side by side."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import replace
-
-import filelock
 
 from paddle_matrix import system
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.envs.store import Environment
 from paddle_matrix.errors import UsageError
+from paddle_matrix.locks import holding_lock
 from paddle_matrix.results.discovery import read_own_result
 from paddle_matrix.results.model import Record, Result
 from paddle_matrix.results.store import PAGE_FILE, retire, write_result
@@ -21,7 +20,7 @@ from paddle_matrix.running.progress import Progress, open_progress
 def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[Result]:
     """The results of `cells`, in their order."""
     cores = system.usable_cores()
-    with _claimed(run, cells), open_progress(len(cells)) as progress:
+    with open_progress(len(cells)) as progress:
         if run.parallel > cores:
             progress.say(f"This machine has {cores} core(s), so {cores} cell(s) run at a time.")
             run = replace(run, parallel=cores)
@@ -36,7 +35,9 @@ def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[
 
         def work(cell: Cell) -> None:
             progress.started(cell)
-            results[cell.id] = run_cell(run, cell, pending[cell.id], progress)
+            # Two runs of one cell into one folder take turns, or they would share its log.
+            with holding_lock(run.folder(cell).with_name(f".{cell.id}.lock")):
+                results[cell.id] = run_cell(run, cell, pending[cell.id], progress)
             progress.finished(cell, results[cell.id])
 
         with ThreadPoolExecutor(run.parallel) as pool:
@@ -53,6 +54,8 @@ def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[
 
 def retire_results(run: Run, cells: Sequence[Cell], pending: dict[str, Record]) -> None:
     """Put `missing` in place of every old result, before the first cell starts."""
+    if run.results.exists() and not run.results.is_dir():
+        raise UsageError(f"--results: {run.results} is a file. Give a folder.")
     (run.results / PAGE_FILE).unlink(missing_ok=True)
     for cell in cells:
         retire(run.folder(cell))
@@ -89,15 +92,3 @@ def _still_valid(run: Run, cell: Cell, today: Record, progress: Progress) -> Res
     same_python = manifest.python == record.observed.get("python")
     same_packages = (manifest.wheel, manifest.packages) == (record.wheel, record.packages)
     return result if same_python and same_packages else None
-
-
-@contextlib.contextmanager
-def _claimed(run: Run, cells: Sequence[Cell]) -> Iterator[None]:
-    """Wait for any other run of these cells into this folder, which would mix the two up."""
-    if run.results.exists() and not run.results.is_dir():
-        raise UsageError(f"--results: {run.results} is a file. Give a folder.")
-    with contextlib.ExitStack() as locks:
-        # Only cells that take time, which also keeps a large matrix within the open-file limit.
-        for cell in sorted((c for c in cells if c.supported), key=lambda cell: cell.id)[:200]:
-            locks.enter_context(filelock.FileLock(run.folder(cell) / ".lock"))
-        yield

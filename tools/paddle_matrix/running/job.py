@@ -14,6 +14,7 @@ from paddle_matrix.config.selectors import Facts
 from paddle_matrix.files import digest_of
 from paddle_matrix.results.model import SUITES, Case
 from paddle_matrix.running.sources import Source, digest_of_sources
+from paddle_matrix.text import printable
 
 # Options that change only what pytest prints. Any other argument makes a run filtered.
 _COSMETIC = ("-v", "-vv", "-vvv", "-q", "-s", "-l", "--showlocals", "--verbose", "--quiet")
@@ -45,17 +46,27 @@ class Job:
     def suites_digest(self) -> str:
         return suites_digest(self.sources, self.known_issues)
 
+    @functools.cached_property
+    def issues_in_force(self) -> list[Entry]:
+        """The built-in entries are not about a user's files that happen to have the same names."""
+        targets = (Path(target) for source in self.sources for target in source.targets)
+        if any(target.is_relative_to(resources.SUITES) for target in targets):
+            return list(self.known_issues)
+        return [entry for entry in self.known_issues if entry.path != resources.KNOWN_ISSUES]
+
     @property
     def filters(self) -> list[str]:
         cosmetic = all(
             word in _COSMETIC or word.startswith(_COSMETIC_PREFIXES)
             for word in self.pytest_arguments
         )
-        return [*self.narrowed_by, *([] if cosmetic else [shlex.join(self.pytest_arguments)])]
+        arguments = [] if cosmetic else [shlex.join(self.pytest_arguments)]
+        return [printable(each) for each in (*self.narrowed_by, *arguments)]
 
     def command_for(self, cell: Cell) -> str:
         extra = ["--", *self.pytest_arguments] if self.pytest_arguments else []
-        return shlex.join(["paddle-matrix", *self.command, cell.id, *self.options, *extra])
+        words = ["paddle-matrix", *self.command, cell.id, *self.options, *extra]
+        return printable(shlex.join(words))
 
 
 def suites_digest(sources: Sequence[Source], known_issues: Sequence[Entry]) -> str:

@@ -47,7 +47,7 @@ class Judge:
         facts["python"] = (*facts.get("python", ()), python, python.rpartition(".")[0])
         facts["numpy"] = (*facts.get("numpy", ()), observed["numpy"])
         self._job = job
-        self._issues = [e.issue for e in job.known_issues if selects(e.issue.cells, facts)]
+        self._issues = [e.issue for e in job.issues_in_force if selects(e.issue.cells, facts)]
 
     def time_limit(self, test: str) -> float:
         """A known hang gets the short limit of its entry."""
@@ -77,7 +77,7 @@ class Judge:
         used = {case.issue for case in cases.values()}
         return [
             IssueNote(issue.id, issue.summary, issue.workaround, issue.upstream)
-            for issue in (entry.issue for entry in self._job.known_issues)
+            for issue in (entry.issue for entry in self._job.issues_in_force)
             if issue.id in used
         ]
 
@@ -97,7 +97,7 @@ def check_every_entry_matches(job: Job, collected: Collection[str]) -> None:
         return
     files = {test.partition("::")[0] for test in collected}
     roots = {resources.ROOT, job.matrix.path.parent, *(source.root for source in job.sources)}
-    for entry in job.known_issues:
+    for entry in job.issues_in_force:
         for pattern in entry.issue.tests:
             if any(matches_test(pattern, test) for test in collected):
                 continue
