@@ -40,7 +40,13 @@ def tests(session: nox.Session) -> None:
     """Test the tool, and that the suites catch planted faults."""
     install(session, "test")
     session.run(
-        "pytest", "-n", "auto", "--maxprocesses=4", *session.posargs, env={"PYTEST_ADDOPTS": None}
+        "pytest",
+        "-n",
+        "auto",
+        "--maxprocesses=4",
+        "--dist=loadfile",
+        *session.posargs,
+        env={"PYTEST_ADDOPTS": None},
     )
 
 

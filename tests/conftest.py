@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from paddle_matrix import cli as command
+from support import ROOT, Ran
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """CI installs every system program, so a skip there is a test that silently did not run."""
+    report = yield
+    if report.skipped and os.environ.get("PADDLE_MATRIX_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            status = command.main([str(each) for each in arguments])
+        except SystemExit as ended:
+            status = ended.code
+        return Ran(status, *capsys.readouterr())
+
+    return run
+
+
+@dataclass(frozen=True)
+class Installed:
+    wheel: object
+    bin: object
+
+    @property
+    def env(self):
+        kept = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        return kept | {"PATH": f"{self.bin}{os.pathsep}{os.environ['PATH']}"}
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The project built as a wheel, and installed with nox under a path that needs quoting."""
+    folder = tmp_path_factory.mktemp("installed") / "mön répertoire"
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "build", "--wheel", "-o", folder, ROOT], check=True)
+    subprocess.run([*uv, "venv", "--seed", "-p", sys.executable, folder / "venv"], check=True)
+    [wheel] = folder.glob("*.whl")
+    subprocess.run([*uv, "pip", "install", "-p", folder / "venv", wheel, "nox"], check=True)
+    return Installed(wheel, folder / "venv" / "bin")

@@ -1,0 +1,135 @@
+"""Real uv, on tiny wheels in an index folder."""
+
+import hashlib
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from paddle_matrix.config.cells import WheelSet
+from paddle_matrix.envs import install, store
+from paddle_matrix.envs.indexes import uv_settings
+from paddle_matrix.envs.machine import find_interpreter
+from support import make_wheel, write
+
+PYTHONS = tuple(f"3.{minor}" for minor in range(11, 20))
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv(store.CACHE_VARIABLE, str(tmp_path / "cäche folder"))
+    monkeypatch.setattr(install, "_PAUSES_BEFORE_RETRY", (0, 0))
+
+
+def sha256_of(file):
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def publish(index, version, **options):
+    make_wheel(index / "demo", version=version, **options)
+    links = (
+        f'<a href="{each.name}#sha256={sha256_of(each)}">{each.name}</a>'
+        for each in (index / "demo").glob("*.whl")
+    )
+    write(index / "demo" / "index.html", "".join(links))
+    return WheelSet("demo", version, index.as_uri(), (), PYTHONS)
+
+
+def use(wheels, log=lambda text: None):
+    return store.EnvironmentStore().use(wheels, find_interpreter(PYTHONS), log)
+
+
+def build(wheels):
+    """The environment, and whether it had to be installed."""
+    said = []
+    with use(wheels, said.append) as environment:
+        return environment, any("pip install" in text for text in said)
+
+
+def test_an_environment_is_built_once_and_then_needs_no_index(tmp_path):
+    wheels = publish(tmp_path / "index", "1.0")
+    with ThreadPoolExecutor() as pool:
+        (first, one), (second, other) = pool.map(build, [wheels, wheels])
+    assert first == second
+    assert sorted([one, other]) == [False, True]
+    [file] = (tmp_path / "index").rglob("*.whl")
+    assert first.manifest.wheel.sha256 == sha256_of(file)
+    assert list(first.path.rglob("demo.*.pyc"))
+    shutil.rmtree(tmp_path / "index")
+    assert build(wheels) == (first, False)
+
+
+def test_an_interrupted_install_is_not_taken_for_complete(tmp_path, monkeypatch):
+    wheels = publish(tmp_path / "index", "1.0")
+
+    def interrupted(*arguments):
+        install.install(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(store, "install", interrupted)
+        build(wheels)
+    assert [store.read_manifest(path) for path in store.list_environments()] == [None]
+    assert build(wheels)[1]
+
+
+def test_the_index_and_the_packages_are_part_of_the_key(tmp_path):
+    wheels = publish(tmp_path / "cu118", "1.0")
+    others = [publish(tmp_path / "cu126", "1.0", code="x = 1"), replace(wheels, packages=("six",))]
+    assert len({build(each)[0].path for each in [wheels, *others]}) == 3
+
+
+def test_a_rebuilt_wheel_of_the_same_name_gets_a_new_environment(tmp_path):
+    for code in ("build = 1", "build = 2"):
+        file = make_wheel(tmp_path / "my dist", code=code)
+        sha256 = sha256_of(file)
+        environment, _ = build(WheelSet("demo", "1.0", "default", (), PYTHONS, file, sha256))
+        assert next(environment.path.rglob("site-packages/demo.py")).read_text() == code
+    assert len(store.list_environments()) == 2
+
+
+def test_a_nightly_follows_its_index_and_works_offline(tmp_path):
+    nightly = replace(publish(tmp_path / "index", "1.0.dev1"), version="latest")
+    assert build(nightly)[0].manifest.wheel.version == "1.0.dev1"
+    publish(tmp_path / "index", "1.0.dev2")
+    assert build(nightly)[0].manifest.wheel.version == "1.0.dev2"
+    shutil.rmtree(tmp_path / "index")
+    assert build(nightly)[0].manifest.wheel.version == "1.0.dev2"
+
+
+def test_a_failed_download_is_retried_and_leaves_nothing(tmp_path):
+    wheels = publish(tmp_path / "index", "1.0")
+    next((tmp_path / "index").rglob("*.whl")).write_bytes(b"cut short")
+    said = []
+    with pytest.raises(install.InstallError), use(wheels, said.append):
+        pass
+    assert sum("Trying again" in text for text in said) == 2
+    assert store.list_environments() == []
+
+
+def test_envs_lists_and_deletes_but_not_while_in_use(tmp_path, cli):
+    with use(publish(tmp_path / "index", "1.0")) as environment:
+        assert [each["name"] for each in cli("envs", "--json").json] == [environment.path.name]
+        assert cli("envs", "delete", "--all").status == 1
+        assert environment.python.exists()
+    assert cli("envs", "delete").status == 2
+    assert cli("envs", "delete", "demo-*").status == 0
+    assert cli("envs", "--json").json == []
+
+
+def test_pip_settings_are_honoured_unless_uv_has_its_own(tmp_path, monkeypatch):
+    for name in [
+        name for name in os.environ if name.startswith(("PIP_", "UV_")) and "CERT" not in name
+    ]:
+        monkeypatch.delenv(name)
+    wheels = publish(tmp_path / "mirror", "1.0")
+    settings = write(tmp_path / "pip.conf", f"[global]\nindex-url = {wheels.index}\n")
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(settings))
+    monkeypatch.setenv("UV_NO_CONFIG", "1")
+    default = replace(wheels, index="default")
+    assert install.resolve(default, find_interpreter(PYTHONS), print).version == "1.0"
+    monkeypatch.setenv("UV_INDEX_URL", "file:///chosen-for-uv")
+    assert "UV_DEFAULT_INDEX" not in uv_settings("default")[1]
+    assert "UV_INDEX_URL" not in uv_settings("file:///a-devices-own")[1]

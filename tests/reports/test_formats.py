@@ -1,0 +1,117 @@
+import csv
+import io
+import shlex
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+from paddle_matrix.reports.terminal import command_lines
+from paddle_matrix.results.model import Case, Outcome
+from paddle_matrix.text import printable_name
+from support import AST, SOT, make_result
+
+HOSTILE = printable_name('=cmd|<script>alert(1)</script> [x](http://a.test) @all \x1b[31m\x00 "漢"')
+
+
+@pytest.fixture
+def hostile(cli):
+    tests = {
+        HOSTILE: Case(Outcome.FAILED, HOSTILE, HOSTILE),
+        "::error::x": "failed",
+        "ok": "passed",
+    }
+    make_result("results", tests=tests, plan=[AST, SOT])
+    return lambda name: cli("grid", "--format", name).out
+
+
+def test_text_groups_one_fault_into_one_item_within_100_columns(cli):
+    for cell in (AST, SOT):
+        tests = {
+            f"suites/test_a.py::test[{'漢' * 70}{n}]": Case(
+                Outcome.FAILED, f"off by {n} in /tmp/{cell}"
+            )
+            for n in range(20)
+        }
+        make_result("results", cell, tests | {"k": "known"})
+    ran = cli("grid")
+    assert ran.out.count("* failed: off by") == 1
+    assert "40 times" in ran.out
+    assert f"paddle-matrix run {AST} -- --only-test" in ran.out
+    assert max(map(cell_len, ran.out.splitlines())) <= 100
+
+
+def test_a_green_cell_shows_its_count_of_known_issues(cli):
+    make_result("results", tests={"a": "passed", "b": "known", "c": "known"})
+    assert "pir-cpu-ast  passed 2 known" in cli("grid").out
+
+
+@given(st.lists(st.text("a '\"$\\漢*;", min_size=1, max_size=150), min_size=1, max_size=4))
+def test_a_wrapped_command_still_means_the_same_to_a_shell(words):
+    lines = command_lines(shlex.join(["printf", r"%s\n", *words]), "    ")
+    assert max(map(cell_len, lines)) <= 100
+    assert subprocess.check_output(["sh", "-c", "\n".join(lines)], text=True).splitlines() == words
+
+
+def test_text_holds_no_escape_and_no_command_to_a_ci_log(hostile):
+    text = hostile("text")
+    assert "\\x1b[31m\\x00" in text
+    assert not any(line.strip().startswith("::") for line in text.splitlines())
+
+
+def test_markdown_keeps_text_as_text(hostile):
+    text = hostile("markdown")
+    assert r"=cmd\|&lt;script&gt;" in text
+    assert not any(markup in text for markup in ("<script>", "[x](", "@all"))
+
+
+def test_markdown_is_cut_visibly_below_one_mebibyte(cli):
+    words = (f"{n:x}".translate(str.maketrans("0123456789", "ghijklmnop")) for n in range(3000))
+    make_result("results", tests={w: Case(Outcome.FAILED, w + "漢" * 200) for w in words})
+    text = cli("grid", "--format", "markdown").out
+    assert 800_000 < len(text.encode()) < 2**20
+    assert "Cut here" in text.splitlines()[-1]
+
+
+def test_csv_holds_no_formula(hostile):
+    rows = list(csv.DictReader(io.StringIO(hostile("csv"))))
+    assert {(row["test"], row["message"]) for row in rows} >= {(f"'{HOSTILE}", f"'{HOSTILE}")}
+    assert [row["status"] for row in rows if row["cell"] == SOT] == ["missing"]
+
+
+def test_merged_junit_names_the_cell_and_fails_a_missing_one(hostile):
+    root = ElementTree.fromstring(hostile("junit"))
+    cases = {case.get("name"): [child.tag for child in case] for case in root.iter("testcase")}
+    assert cases[f"{HOSTILE} [{AST}]"] == ["failure"]
+    assert cases[f"(cell) [{SOT}]"] == ["error"]
+    assert (root.get("tests"), root.get("failures"), root.get("errors")) == ("4", "2", "1")
+
+
+def test_github_gets_one_annotation_for_each_cause(hostile):
+    lines = hostile("github").splitlines()
+    assert [line.startswith("::error title=") for line in lines] == [True] * 3
+
+
+def test_json_has_the_documented_fields(cli):
+    make_result("results", tests={"a": "passed", "b": "crashed"})
+    grid = cli("grid", "--format", "json").json
+    assert grid["schema"] == 1
+    assert grid["cells"][0].items() >= {"id": AST, "counts": {"crashed": 1, "passed": 1}}.items()
+    assert [test["outcomes"] for test in grid["tests"]] == [{AST: "passed"}, {AST: "crashed"}]
+
+
+def test_exchange_has_a_writer_by_reader_table_that_shows_crashes(cli):
+    read = "suites/jobs/exchange_read.py::test_read[{}-predictor-onednn@legacy-cpu-ast-2.6.2]"
+    cases = {
+        "a": "passed",
+        "b": Case(Outcome.KNOWN, "died on SIGSEGV"),
+        "c": Case(Outcome.SKIPPED, "not written: TypeError"),
+    }
+    make_result("results", tests={read.format(m): c for m, c in cases.items()}, kind="exchange")
+    for name in ("text", "markdown", "html"):
+        report = cli("grid", "--format", name).out
+        assert "Exchange through predictor-onednn" in report
+        assert "1/3!kw" in report

@@ -1,0 +1,115 @@
+"""The HTML grid, in a real browser."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from paddle_matrix import reports
+from paddle_matrix.grid.merge import merge
+from paddle_matrix.grid.model import Column, Grid
+from paddle_matrix.results.discovery import find_results
+from paddle_matrix.results.model import Case, Outcome, Status
+from support import AST, SOT, make_result
+
+MARKUP = '</script><img src=x onerror="document.title=1"><!--'
+CRASH = Case(Outcome.CRASHED, "died on SIGSEGV", "the stack", "last words")
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a grid, and requires that the page raises no error and asks for no other file."""
+    page, file, trouble = browser.new_page(offline=True), tmp_path / "grid.html", []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on(
+        "request", lambda request: request.url.startswith(file.as_uri()) or trouble.append(request)
+    )
+
+    def open_grid(grid):
+        file.write_text(reports.render(grid, "html"), encoding="utf-8")
+        page.goto(file.as_uri())
+        return page
+
+    yield open_grid
+    page.close()
+    assert trouble == []
+
+
+@pytest.fixture
+def page(show, tmp_path):
+    same = {"a.py::same": "passed", MARKUP: Case(Outcome.FAILED, MARKUP, MARKUP)}
+    make_result(tmp_path / "r", AST, same | {"a.py::known": "known", "z.py::dies": "passed"})
+    make_result(tmp_path / "r", SOT, same | {"a.py::known": "passed", "z.py::dies": CRASH})
+    return show(merge(find_results([str(tmp_path / "r")])))
+
+
+def rows(page):
+    return page.locator("#tests tbody th")
+
+
+def test_the_overview_comes_first_and_differences_are_on_top(page):
+    assert (
+        page.locator("#overview").bounding_box()["y"] < page.locator("#tests").bounding_box()["y"]
+    )
+    expect(rows(page)).to_have_text(["z.py::dies", MARKUP, "a.py::known", "a.py::same"])
+    expect(page.locator("#tests tbody tr").first.locator("td")).to_have_text(["✓", "C"])
+
+
+def test_filters_are_kept_in_the_url(page):
+    page.get_by_label("Text").fill("sigsegv")
+    expect(rows(page)).to_have_text(["z.py::dies"])
+    page.get_by_label("Text").fill("a.py")
+    page.locator("[name=outcome]").select_option("passed")
+    page.locator("[name='axis.graph']").select_option("ast")
+    page.reload()
+    expect(rows(page)).to_have_text(["a.py::same"])
+    expect(page.locator("#tests thead th")).to_have_text(["Test", AST])
+
+
+def test_a_click_shows_the_message_the_log_the_proof_and_the_command(page):
+    page.locator("#tests td.crashed").click()
+    for text in ("SIGSEGV", "last words", "c0ffee", f"run {SOT} -- --only-test 'z.py::dies'"):
+        expect(page.get_by_role("dialog")).to_contain_text(text)
+
+
+def test_the_keyboard_is_enough(page):
+    page.locator("#filters select").last.focus()
+    for key in ("Tab", "ArrowDown", "ArrowDown", "ArrowRight", "ArrowLeft", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#detail-title")).to_have_text(f"a.py::known in {AST}: known")
+    page.keyboard.press("Escape")
+    expect(page.locator("#tests td.known")).to_be_focused()
+
+
+def test_markup_in_results_stays_text(page):
+    page.locator("#causes button", has_text="onerror").click()
+    expect(page.get_by_role("dialog")).to_contain_text(MARKUP)
+    assert page.locator("img").count() == 0
+
+
+def test_it_follows_the_dark_setting(page):
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 20, 26)")
+
+
+def test_a_large_grid_draws_only_a_part_and_filters_the_whole(show):
+    cases = {f"test_{number:04}": Case(Outcome.PASSED) for number in range(2000)}
+    page = show(Grid([Column(f"cell-{n}", Status.PASSED, cases=cases) for n in range(100)]))
+    drawn = rows(page).count()
+    assert 0 < drawn < 100
+    page.get_by_role("button", name="Show more").click()
+    expect(rows(page)).to_have_count(2 * drawn)
+    page.get_by_label("Text").fill("1999")
+    expect(rows(page)).to_have_text(["test_1999"])

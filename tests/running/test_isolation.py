@@ -1,0 +1,166 @@
+"""Users' own suites in a real cell: whatever one test does, the others get a true result."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support import AST, SOT, TOOL, make_result, tool, tool_env, write
+
+pytestmark = pytest.mark.paddle
+
+DEATHS = """
+    import ctypes, os, signal, subprocess, sys, unittest, pytest
+
+    def test_first(): pass
+    def test_segfault():
+        print("last words \\x1b[31m\\x00")
+        ctypes.string_at(0)
+    def test_hang_in_c():
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+        open("child.pid", "w").write(str(child.pid))
+        ctypes.PyDLL(None).sleep(600)
+    def test_exit_zero(): os._exit(0)
+    def test_ends_pytest(): pytest.exit("enough", returncode=0)
+    class Plain(unittest.TestCase):
+        def test_abort(self): os.abort()
+        def test_subtest(self):
+            for number in (0, 1):
+                with self.subTest(number): self.assertEqual(number, 1)
+    @pytest.fixture
+    def bad_teardown():
+        yield
+        raise OSError("in teardown")
+    def test_teardown(bad_teardown): pass
+    def test_skip(): pytest.skip("not here")
+    def test_last(): pass
+    """
+LEAKS = """
+    import os, unittest, paddle
+
+    paddle.enable_static()
+    paddle.set_flags({"FLAGS_enable_pir_api": False})
+
+    def test_its_module_keeps_static_mode(cell):
+        assert not paddle.in_dynamic_mode()
+        assert paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]
+    def test_leaks():
+        paddle.disable_static()
+        paddle.set_flags({"FLAGS_check_nan_inf": True, "FLAGS_enable_pir_api": False})
+        paddle.jit.enable_to_static(False)
+        os.environ["LEAKED"] = "1"
+        os.chdir("/")
+    class Doubles(unittest.TestCase):
+        @classmethod
+        def setUpClass(cls): paddle.set_default_dtype("float64")
+        def test_a(self): paddle.set_default_dtype("float16")
+        def test_b(self): assert paddle.get_default_dtype() == "float64"
+    """
+CLEAN = """
+    import os, paddle
+    from my_project import ANSWER
+
+    assert paddle.in_dynamic_mode()
+
+    def test_clean(cell):
+        assert paddle.in_dynamic_mode() and paddle.get_default_dtype() == "float32"
+        assert not paddle.get_flags("FLAGS_check_nan_inf")["FLAGS_check_nan_inf"]
+        assert os.path.exists("my_project.py") and ANSWER == 42
+        assert not {"LEAKED", "FLAGS_cudnn_deterministic", "MY_TOKEN"} & set(os.environ)
+        assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
+        assert (cell.pir, cell.full_graph, cell.place, cell.rtol) == (True, True, "cpu", 1e-5)
+    """
+
+
+def has_ended(pid):
+    deadline = time.monotonic() + 20
+    while time.monotonic() < deadline:
+        try:
+            if psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
+                return True
+        except psutil.NoSuchProcess:
+            return True
+        time.sleep(0.05)
+    return False
+
+
+def test_each_death_is_recorded_and_the_rest_still_run(tmp_path):
+    write(tmp_path / "s/test_a_dies_on_import.py", "import os; os.abort()")
+    write(tmp_path / "s/test_b_cannot_import.py", "import no_such_module")
+    write(tmp_path / "s/test_deaths.py", DEATHS)
+    ran = tool(tmp_path, "run", AST, "--suite", "s", "--timeout", "4")
+    assert ran.status == 1, ran
+    assert tool(tmp_path, "grid", "--format", "json").outcomes() == {
+        "s/test_a_dies_on_import.py": "crashed",
+        "s/test_b_cannot_import.py": "error",
+        "test_first": "passed",
+        "test_segfault": "crashed",
+        "test_hang_in_c": "timeout",
+        "test_exit_zero": "crashed",
+        "test_ends_pytest": "crashed",
+        "test_abort": "crashed",
+        "test_subtest": "failed",
+        "test_teardown": "error",
+        "test_skip": "skipped",
+        "test_last": "passed",
+    }
+    report = (tmp_path / "results" / AST / "junit.xml").read_text()
+    for text in ("SIGSEGV", "SIGABRT", "in test_segfault", "in test_hang_in_c", "last words \\x1b"):
+        assert text in report
+    assert has_ended(int((tmp_path / "child.pid").read_text()))
+
+
+def test_neither_the_caller_nor_another_test_changes_the_cell(tmp_path):
+    write(tmp_path / "test_a.py", LEAKS)
+    write(tmp_path / "test_b.py", CLEAN)
+    write(tmp_path / "my_project.py", "ANSWER = 42")
+    write(tmp_path / "pytest.ini", "[pytest]\naddopts = -k nothing")
+    stray = {
+        "FLAGS_enable_pir_api": "0",
+        "FLAGS_cudnn_deterministic": "1",
+        "PYTEST_ADDOPTS": "-k nothing",
+        "MY_TOKEN": "hunter2",
+        "CUDA_VISIBLE_DEVICES": "3",
+        "CUDA_LICENSE_KEY": "hunter2",
+        "NO_PROXY": "me:hunter2@localhost",
+    }
+    ran = tool(tmp_path, "run", AST, "--suite", "test_a.py", "--suite", "test_b.py", **stray)
+    assert ran.status == 0, ran
+    assert "5 passed" in ran.out
+    folder = tmp_path / "results" / AST
+    record = json.loads((folder / "cell.json").read_text())
+    assert record["observed"].items() >= {"paddle": "3.3.1", "pir": True, "device": "cpu"}.items()
+    assert Path(record["python"]).exists()
+    assert record["variables"]["CUDA_VISIBLE_DEVICES"] == "3"
+    assert not any(b"hunter2" in file.read_bytes() for file in folder.iterdir())
+
+
+def test_a_death_after_the_last_test_is_not_green(tmp_path):
+    write(tmp_path / "test_a.py", "import atexit, os\natexit.register(os.abort)\ndef test(): pass")
+    assert tool(tmp_path, "run", AST, "--suite", "test_a.py").status == 1
+    outcomes = tool(tmp_path, "grid", "--format", "json").outcomes()
+    assert outcomes == {"(exit)": "crashed", "test": "passed"}
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
+def test_an_ended_run_leaves_no_child_and_nothing_green(tmp_path, ending):
+    for cell in (AST, SOT):
+        make_result(tmp_path / "results", cell)
+    write(tmp_path / "test_a.py", DEATHS)
+    command = [*TOOL, "run", "pir-cpu", "--suite", "test_a.py::test_hang_in_c"]
+    with subprocess.Popen(command, cwd=tmp_path, env=tool_env(), stderr=subprocess.PIPE) as runner:
+        while not (tmp_path / "child.pid").exists():
+            assert runner.poll() is None
+            time.sleep(0.05)
+        children = psutil.Process(runner.pid).children(recursive=True)
+        os.kill(runner.pid, ending)
+        assert b"Traceback" not in runner.communicate(timeout=60)[1]
+    assert len(children) >= 2
+    assert all(has_ended(child.pid) for child in children)
+    assert tool(tmp_path, "grid", "--format", "json").statuses == {AST: "missing", SOT: "missing"}

@@ -1,0 +1,137 @@
+"""What the tests share: running the command, and making results without running Paddle."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.results.model import Case, Outcome, Result, Wheel, decide
+from paddle_matrix.results.store import result_folder, write_result
+from paddle_matrix.running.cell import Run
+from paddle_matrix.running.job import Job, known_issues_of
+from paddle_matrix.running.sources import sources_of
+
+ROOT = Path(__file__).parent.parent
+MATRIX = (ROOT / "matrix.toml").read_text()
+TOOL = [sys.executable, "-m", "paddle_matrix"]
+AST, SOT = "pir-cpu-ast-3.3.1", "pir-cpu-sot-3.3.1"
+
+_clock = itertools.count()
+
+
+@dataclass(frozen=True)
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    def __str__(self):
+        return f"exit {self.status}\n{self.out}\n{self.err}"
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def words(self):
+        """The output with its line wrapping undone."""
+        return " ".join(self.out.split())
+
+    @property
+    def statuses(self):
+        return {cell["id"]: cell["status"] for cell in self.json["cells"]}
+
+    def outcomes(self, cell=AST):
+        tests = self.json["tests"]
+        return {
+            t["id"].rpartition("::")[2]: t["outcomes"][cell] for t in tests if cell in t["outcomes"]
+        }
+
+
+def tool_env(**more):
+    return os.environ | {"PYTHONPATH": str(ROOT / "tools")} | more
+
+
+def process(command, cwd, env=None):
+    ran = subprocess.run(
+        [str(word) for word in command], cwd=cwd, env=env, capture_output=True, text=True
+    )
+    return Ran(ran.returncode, ran.stdout, ran.stderr)
+
+
+def tool(cwd, *arguments, **env):
+    """Runs the command as its own process."""
+    return process([*TOOL, *arguments], cwd, tool_env(**env))
+
+
+def write(path, text):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text), encoding="utf-8")
+    return path
+
+
+def edit(path, old, new):
+    text = Path(path).read_text(encoding="utf-8")
+    assert old in text
+    Path(path).write_text(text.replace(old, new), encoding="utf-8")
+
+
+def write_matrix(path="matrix.toml", *, change=None, add=""):
+    text = MATRIX
+    for old, new in (change or {}).items():
+        assert old in text
+        text = text.replace(old, new, 1)
+    return write(path, f"{text}\n{textwrap.dedent(add)}")
+
+
+def make_result(results, cell_id=AST, tests=None, *, plan=(), matrix=None, obstacle=None, **fields):
+    """Writes what a run of the default matrix would, with these outcomes. Returns the folder."""
+    matrix = matrix or load_matrix(ROOT / "matrix.toml")
+    cell = matrix.by_id[cell_id]
+    job = Job(matrix, sources_of(matrix), 60, known_issues=known_issues_of(matrix))
+    run = Run(job, Path(results), [matrix.by_id[each] for each in plan or [cell_id]])
+    cases = {
+        test: case
+        if isinstance(case, Case)
+        else Case(Outcome(case), "" if case == "passed" else "why")
+        for test, case in (
+            {"suites/test_a.py::test_one": "passed"} if tests is None else tests
+        ).items()
+    }
+    verdict, version = decide(cases, obstacle), cell.wheels.version
+    defaults = {
+        "started": f"2026-01-01T00:00:00.{next(_clock):06}+00:00",
+        "observed": {"paddle": version, "commit": "c0ffee", "python": "3.11.7", "pir": True},
+        "wheel": Wheel(cell.wheels.distribution, version, "ab" * 32, "default"),
+        "packages": {"numpy": "2.4.6"},
+    }
+    record = replace(
+        run.new_record(cell), status=verdict.status, reason=verdict.reason, **defaults | fields
+    )
+    folder = result_folder(Path(results), record.kind, cell_id)
+    write_result(folder, Result(record, cases))
+    return folder
+
+
+def make_wheel(folder, name="demo", version="1.0", tag="py3-none-any", code=""):
+    """A tiny real wheel, for the tests of installing that need no Paddle."""
+    path = Path(folder) / f"{name}-{version}-{tag}.whl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    info = f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr(f"{name}.py", code)
+        wheel.writestr(
+            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        )
+        wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
+        wheel.writestr(f"{info}/RECORD", "")
+    return path
