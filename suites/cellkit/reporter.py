@@ -21,7 +21,7 @@ class Reporter:
         self._cell = cell
         self._device = paddle.get_device()
         self._done = set(orders["done"])
-        self._only = orders["only"]
+        self._only = orders["only"] and set(orders["only"])
         self._reports: list[pytest.TestReport] = []
 
     @pytest.hookimpl(tryfirst=True)
@@ -30,8 +30,14 @@ class Reporter:
     ) -> pytest.CollectReport | None:
         if collector.nodeid in self._done:  # it killed an earlier worker, or failed in one
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
-        self._channel.send("collecting", id=collector.nodeid)
         return None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_make_collect_report")
+    def pytest_watch_collector(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        self._channel.send("collecting", id=collector.nodeid)
+        report = yield
+        self._channel.send("collecting", id=None)  # what ends the process from here on is not it
+        return report
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

@@ -62,6 +62,7 @@ def test_nox_and_tox_give_the_same_results(checkout):
         ran = process([*front, "pir-cpu", "--", "--suite", "test_a.py", "-k", "ast"], checkout)
         assert ran.status == 1, ran
         assert "NOT GREEN: 1 failed, 1 passed" in ran.out
+        assert f"{' '.join(front[-2:])} {SOT} -- --suite test_a.py -- -k ast --only-test" in ran.out
         assert (checkout / "results/grid.html").exists()
         grids.append(tool(checkout, "grid", "--format", "json"))
         shutil.rmtree(checkout / "results")

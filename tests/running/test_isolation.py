@@ -164,3 +164,14 @@ def test_an_ended_run_leaves_no_child_and_nothing_green(tmp_path, ending):
     assert len(children) >= 2
     assert all(has_ended(child.pid) for child in children)
     assert tool(tmp_path, "grid", "--format", "json").statuses == {AST: "missing", SOT: "missing"}
+
+
+def test_ids_that_change_in_every_process_do_not_restart_it_for_ever(tmp_path):
+    suite = """
+        import os, pytest
+        @pytest.mark.parametrize("pid", [os.getpid()])
+        def test_dies(pid): os.abort()
+        def test_last(): pass
+        """
+    write(tmp_path / "test_a.py", suite)
+    assert "1 crashed, 1 passed" in tool(tmp_path, "run", AST, "--suite", "test_a.py").out

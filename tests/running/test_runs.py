@@ -63,8 +63,12 @@ def test_a_conftest_that_switches_the_ir_breaks_the_cell(run):
 
 
 @pytest.mark.paddle
-def test_a_run_of_no_test_is_broken(run):
-    assert "BROKEN: no test ran" in run(AST, "--", "-k", "nothing").out
+@pytest.mark.parametrize(("words", "cause"), [("nothing", "no test ran"), ("a and", "expression")])
+def test_a_run_of_no_test_is_broken(cli, run, words, cause):
+    assert run(AST, "--", "-k", words).status == 1
+    assert record_of(AST)["status"] == "broken"
+    assert cause in record_of(AST)["reason"]
+    assert cli("grid", "--format", "json").json["tests"] == []
 
 
 def test_a_machine_without_the_device_or_the_python_downloads_nothing(run, monkeypatch, tmp_path):
@@ -162,7 +166,7 @@ def test_a_users_known_issues_apply_until_they_are_ignored(cli, run):
         workaround = "Find it."
         """
     write("mine.toml", entry)
-    assert "passed 1 known" in run(AST, "--known-issues", "mine.toml").out
+    assert "1 known, 1 passed" in run(AST, "--known-issues", "mine.toml").out
     assert run(AST, "--known-issues", "mine.toml", "--no-known-issues").status == 1
     write("mine.toml", entry.replace("test_b", "test_c"))
     ran = run(AST, "--known-issues", "mine.toml")

@@ -33,7 +33,7 @@ def register_sessions(matrix: str | os.PathLike[str] | None = None) -> None:
 
 def _session_function(name: str, description: str, matrix: Path) -> Callable[[nox.Session], None]:
     def run(session: nox.Session) -> None:
-        status = run_session(name, matrix, session.posargs)
+        status = run_session(name, matrix, session.posargs, ["nox", "-s"])
         if status == NOTHING_RAN:
             session.skip("none of its cells can run on this machine")
         if status in (WRONG_USAGE, INTERRUPTED):

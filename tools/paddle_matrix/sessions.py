@@ -38,24 +38,24 @@ def describe_sessions(matrix: Matrix) -> dict[str, str]:
     return {**groups, EVERYTHING: "Run every cell, then the grid.", **_COMMANDS, **cells}
 
 
-def run_session(name: str, matrix: Path, arguments: Sequence[str]) -> int:
+def run_session(name: str, matrix: Path, arguments: Sequence[str], front: Sequence[str]) -> int:
     """The session's exit status, or `NOTHING_RAN`."""
     from paddle_matrix import cli
     from paddle_matrix.cli.output import show_grid
     from paddle_matrix.cli.parser import parse
     from paddle_matrix.cli.run import run_suites
-    from paddle_matrix.results.model import Status
+    from paddle_matrix.results.model import NEUTRAL
 
     if name in _COMMANDS:
         return cli.main([name, "--matrix", str(matrix), *arguments])
 
     def run() -> int:
         options = parse(["run", name, "--matrix", str(matrix), *arguments], rest_to_pytest=True)
-        grid = run_suites(options)
+        grid = run_suites(options, front)
         if grid is None:
             return GREEN
         status = show_grid(grid)
-        if grid.status_counts.keys() <= {Status.UNAVAILABLE, Status.UNSUPPORTED}:
+        if grid.status_counts.keys() <= set(NEUTRAL):
             # On a CI runner, a skipped session would pass for a green one.
             return NOT_GREEN if os.environ.get("CI") else NOTHING_RAN
         return status
@@ -64,4 +64,5 @@ def run_session(name: str, matrix: Path, arguments: Sequence[str]) -> int:
 
 
 if __name__ == "__main__":  # as a tox environment's command
-    sys.exit(max(run_session(sys.argv[1], Path(sys.argv[2]), sys.argv[3:]), GREEN))
+    ended = run_session(sys.argv[1], Path(sys.argv[2]), sys.argv[3:], ["tox", "-e"])
+    sys.exit(GREEN if ended == NOTHING_RAN else ended)

@@ -41,7 +41,7 @@ def exchange(options: Namespace) -> int:
         timeout=options.timeout or matrix.file.timeout,
         kind=EXCHANGE,
         known_issues=known_issues_from(options, matrix),
-        command=["exchange"],
+        command=["paddle-matrix", "exchange"],
         options=[*with_writers, *repeating_options(options)],
     )
     # A reader of an archive need not have written to it, unless a plan says so.
@@ -66,7 +66,7 @@ def check(options: Namespace) -> int:
         matrix,
         [CHECK],
         timeout=options.timeout or matrix.file.timeout,
-        command=["check", str(options.model), "--on"],
+        command=["paddle-matrix", "check", str(options.model), "--on"],
         options=[*_model_options(options), *repeating_options(options)],
     )
     with _scratch() as folder:

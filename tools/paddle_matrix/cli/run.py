@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from paddle_matrix import reports, resources
@@ -30,8 +31,11 @@ def run(options: Namespace) -> int:
     return GREEN if grid is None else show_grid(grid)
 
 
-def run_suites(options: Namespace) -> Grid | None:
-    """The grid of this run's own cells. None for a shard that has nothing to run."""
+def run_suites(options: Namespace, front: Sequence[str] = ()) -> Grid | None:
+    """The grid of this run's own cells. None for a shard that has nothing to run.
+
+    `front` starts a session, as `nox -s` does. Its user may not have the command installed.
+    """
     matrix, cells, plan = choose_cells(options)
     if options.suite:
         sources = [user_source(options.suite, Path(), "--suite")]
@@ -48,6 +52,8 @@ def run_suites(options: Namespace) -> Grid | None:
         narrowed_by=[f"--suite {suite}" for suite in options.suite],
         options=[*suite_options, *repeating_options(options)],
     )
+    if front and not options.wheel:  # a candidate's cells have no sessions
+        job = replace(job, command=front, options=["--", *job.options] if job.options else [])
     if options.shard:
         index, count = options.shard
         cells = shards.split(cells, count)[index - 1]

@@ -47,10 +47,11 @@ def merge(found: Sequence[Found], plan: Iterable[tuple[Planned, str]] = ()) -> G
         if (record := each.report.record) and not each.report.problem:
             own = evidence[record.id, record.kind]
             (own.records if each.is_record else own.reports).append(each)
-            for entry in (*record.plan, Planned(record.id, record.axes)):
+            own.planned = own.planned or Planned(record.id, record.axes)
+            for entry in record.plan:
                 other = evidence[entry.id, record.kind]
                 # Where two matrices disagree, a cell that one of them runs is expected.
-                if other.planned is None or (entry in record.plan and entry.unsupported is None):
+                if other.planned is None or entry.unsupported is None:
                     other.planned = entry
     for entry, kind in plan:
         evidence[entry.id, kind].planned = entry

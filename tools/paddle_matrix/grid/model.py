@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from paddle_matrix.results.model import (
     EXCHANGE,
+    NEUTRAL,
     Case,
     IssueNote,
     Outcome,
@@ -48,7 +49,7 @@ class Column:
             return self.records[worst].command
         exchanged = test.startswith(EXCHANGE_TESTS) and EXCHANGE in self.records
         record = self.records[EXCHANGE] if exchanged else next(iter(self.records.values()))
-        if exchanged or not record.command.startswith("paddle-matrix run ") or "::" not in test:
+        if record.kind == EXCHANGE or "::" not in test:
             return record.command
         separator = "" if " -- " in record.command else " --"
         return f"{record.command}{separator} --only-test {shlex.quote(test)}"
@@ -106,7 +107,8 @@ class Grid:
     @property
     def status_counts(self) -> dict[Status, int]:
         statuses = [column.status for column in self.columns]
-        return {status: statuses.count(status) for status in Status if status in statuses}
+        neutral_last = sorted(Status, key=lambda status: status in NEUTRAL)
+        return {status: statuses.count(status) for status in neutral_last if status in statuses}
 
     @functools.cached_property
     def known_issues(self) -> dict[str, IssueNote]:

@@ -85,15 +85,15 @@ def overview(grid: Grid) -> Overview:
     return Overview(releases, {label: rows[label] for label in order}, others)
 
 
-def label(column: Column) -> str:
+def label(column: Column, known: str = "passed, {} known") -> str:
     """A cell in a few characters: its status, and the count that qualifies it."""
     counts = column.counts
     if column.status is Status.FAILED:
-        return f"FAILED {sum(counts.get(outcome, 0) for outcome in FAILING)}"
+        return f"{sum(counts.get(outcome, 0) for outcome in FAILING)} FAILED"
     if column.status in (Status.BROKEN, Status.MISSING):
         return column.status.upper()
     if column.status is Status.PASSED and Outcome.KNOWN in counts:
-        return f"passed {counts[Outcome.KNOWN]} known"
+        return known.format(counts[Outcome.KNOWN])
     return column.status
 
 

@@ -6,7 +6,7 @@ from paddle_matrix.grid import views
 from paddle_matrix.grid.exchange_view import exchange_tables
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.reports.markdown import code, document, escape, table
-from paddle_matrix.results.model import Outcome, Status
+from paddle_matrix.results.model import NEUTRAL, Outcome, Status
 from paddle_matrix.text import plural, some_of
 
 _MAX_TESTS_OF_A_CAUSE = 20
@@ -37,7 +37,7 @@ def lines(grid: Grid) -> Iterator[str]:
     for each in [*grid.tables, *exchange_tables(grid)]:
         yield from (f"### {escape(each.title)}", "", *table(each.header, each.rows))
         yield from (escape(each.legend), "")
-    yield from _reasons("Cells that did not run", grid, Status.UNAVAILABLE, Status.UNSUPPORTED)
+    yield from _reasons("Cells that did not run", grid, *NEUTRAL)
 
 
 def _label(column: Column | None) -> str:

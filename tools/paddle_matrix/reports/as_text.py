@@ -6,7 +6,7 @@ from paddle_matrix.grid import views
 from paddle_matrix.grid.exchange_view import exchange_tables
 from paddle_matrix.grid.model import Column, Comparison, Grid, Table
 from paddle_matrix.reports.terminal import command_lines, cut, document, table, wrap
-from paddle_matrix.results.model import Outcome, Status, spell_counts
+from paddle_matrix.results.model import NEUTRAL, Outcome, Status, spell_counts
 from paddle_matrix.text import plural, some_of
 
 _MAX_CAUSES = 30
@@ -46,10 +46,12 @@ def _overview(grid: Grid) -> Iterator[str]:
     overview = views.overview(grid)
     if overview.rows and not grid.tables:
         rows = [
-            [name, *(views.label(column) if column else "" for column in columns)]
+            [name, *(views.label(column, "passed ({})") if column else "" for column in columns)]
             for name, columns in overview.rows.items()
         ]
         yield from table([["", *overview.releases]], rows)
+        if any(text.startswith("passed (") for row in rows for text in row):
+            yield from ("In brackets: tests that failed as known issues of Paddle.", "")
     if overview.others:
         yield from table([], [[column.id, views.label(column)] for column in overview.others])
 
@@ -98,7 +100,7 @@ def _cells(grid: Grid) -> Iterator[str]:
     ran = [column for column in grid.columns if column.cases and not grid.tables]
     for column in sorted(ran, key=lambda column: column.status is Status.PASSED):
         yield from wrap(f"{column.id}: {spell_counts(column.counts)}")
-    left_out = views.by_reason(grid, (Status.UNAVAILABLE, Status.UNSUPPORTED))
+    left_out = views.by_reason(grid, NEUTRAL)
     for (status, reason), columns in left_out.items():
         yield from wrap(f"{status}: {reason} ({some_of([column.id for column in columns], 2)})")
     if ran or left_out:

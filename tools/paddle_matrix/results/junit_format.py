@@ -8,7 +8,7 @@ import junitparser
 import msgspec
 from junitparser.xunit2 import FlakyFailure
 
-from paddle_matrix.results.model import FAILING, Case, Outcome, Record, Status, Verdict
+from paddle_matrix.results.model import FAILING, NEUTRAL, Case, Outcome, Record, Verdict
 
 CELL_PROPERTY = "paddle-matrix.cell"
 RECORD_PROPERTY = "paddle-matrix.record"
@@ -71,8 +71,7 @@ def result_xml(record: Record, cases: Mapping[str, Case]) -> bytes:
 
 
 def cell_case(verdict: Verdict) -> Case:
-    harmless = verdict.status in (Status.UNAVAILABLE, Status.UNSUPPORTED)
-    outcome = Outcome.SKIPPED if harmless else Outcome.ERROR
+    outcome = Outcome.SKIPPED if verdict.status in NEUTRAL else Outcome.ERROR
     return Case(outcome, f"{verdict.status}: {verdict.reason}")
 
 

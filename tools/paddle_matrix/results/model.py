@@ -47,6 +47,7 @@ FAILING = frozenset(
 )
 PASSING = frozenset({Outcome.PASSED, Outcome.FIXED, Outcome.FLAKY})
 NOT_GREEN = frozenset({Status.BROKEN, Status.FAILED, Status.MISSING})
+NEUTRAL = (Status.UNAVAILABLE, Status.UNSUPPORTED)
 SEVERITY = {outcome: -rank for rank, outcome in enumerate(Outcome)}
 
 

@@ -35,7 +35,7 @@ class Job:
     # How the run departs from the matrix's own suites. Sign-off refuses any of it.
     narrowed_by: Sequence[str] = ()
     # The words before and after the cell's id in the command that repeats it.
-    command: Sequence[str] = ("run",)
+    command: Sequence[str] = ("paddle-matrix", "run")
     options: Sequence[str] = ()
     # For the jobs in `suites/jobs`: what they read, and how their results are to be taken.
     parameters: Mapping[str, object] = field(default_factory=dict)
@@ -65,7 +65,7 @@ class Job:
 
     def command_for(self, cell: Cell) -> str:
         extra = ["--", *self.pytest_arguments] if self.pytest_arguments else []
-        words = ["paddle-matrix", *self.command, cell.id, *self.options, *extra]
+        words = [*self.command, cell.id, *self.options, *extra]
         return printable(shlex.join(words))
 
 

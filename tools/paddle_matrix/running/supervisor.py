@@ -100,7 +100,8 @@ class Supervisor:
             "arguments": self._pytest_arguments(source),
             "import_paths": [] if source.builtin else [str(source.root)],
             "done": list(cases),
-            "only": only,
+            # A later worker runs only what the first collected, or ids that change would never end.
+            "only": only or list(expected) or None,
         }
         with Worker(
             self.python,
@@ -154,7 +155,7 @@ class Supervisor:
                 life.limit = self.judge.time_limit(event["id"])
 
     def _on_collected(self, event: Event, life: _Life, *, is_last: bool) -> None:
-        life.collector, life.waiting = None, set(event["ids"])
+        life.waiting = set(event["ids"])
         self._defined.update(event["everything"])
         self._selected |= dict.fromkeys(event["ids"])
         if is_last and self._all_modules_collected and self._defined:

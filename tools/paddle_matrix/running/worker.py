@@ -2,6 +2,7 @@
 
 import json
 import queue
+import re
 import subprocess
 import threading
 import time
@@ -17,6 +18,7 @@ from paddle_matrix.text import printable
 _MAX_LOG_EXCERPT = 8000
 _POLL_SECONDS = 0.25
 _STACK_SECONDS = 2.0
+_PYTEST_FRAME = re.compile(r'(?m)^  File ".*[/\\](_pytest|pluggy)[/\\].*\n')
 
 Event = dict[str, Any]
 
@@ -60,7 +62,8 @@ class Worker:
     def next_event(self, limit: float) -> Event | None:
         """None once the process has ended, or has been killed for being silent past the limit."""
         deadline = time.monotonic() + limit
-        while (left := deadline - time.monotonic()) > 0:
+        # An event that waits is no time-out, as when this process was suspended for a while.
+        while (left := max(deadline - time.monotonic(), 0)) or not self._events.empty():
             try:
                 event = self._events.get(timeout=min(left, _POLL_SECONDS))
             except queue.Empty:
@@ -90,6 +93,7 @@ class Worker:
     def death(self) -> Fault:
         """How the process ended, as the fault of whatever it was doing."""
         stack = self._stack.read_text("utf-8", errors="replace").partition("\nExtension modules")[0]
+        stack = _PYTEST_FRAME.sub("", stack)
         if self._outran is not None:
             outcome, name = "timeout", ""
             text = f"{HUNG} {self._outran:g} s; killed with SIGKILL"

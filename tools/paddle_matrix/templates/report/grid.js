@@ -120,9 +120,8 @@ const asLines = (object) =>
     .join("\n");
 
 function commandFor(cell, record, test) {
-  if (!test?.includes("::") || !record?.command.startsWith("paddle-matrix run ")) {
-    return record?.command ?? cell.command;
-  }
+  if (!record) return cell.command;
+  if (!test.includes("::") || record === cell.records.exchange) return record.command;
   const separator = record.command.includes(" -- ") ? "" : " --";
   return `${record.command}${separator} --only-test '${test.replaceAll("'", "'\"'\"'")}'`;
 }
