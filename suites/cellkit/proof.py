@@ -44,10 +44,8 @@ def observe(cell: Cell) -> dict[str, Any]:
         "pir": pir_is_on(),
         "flags": _flags_named_in_environment(),
     }
-    try:
-        paddle.set_device(cell.place)
-    except Exception as error:  # each build refuses a missing device with another type
-        observed["device_error"] = " ".join(str(error).split())[:300]
+    if refusal := _move_to(cell.place):
+        observed["device_error"] = refusal
     product = paddle.matmul(paddle.full([2, 2], 3.0), paddle.full([2, 2], 0.5))
     observed["device"] = re.sub(r"^Place\((.*)\)$", r"\1", str(product.place))
     observed["computes"] = bool((product.numpy() == 3.0).all())
@@ -72,11 +70,11 @@ def contradictions(cell: Cell, observed: dict[str, Any]) -> list[str]:
     if observed.get("graph", cell.graph) != cell.graph:
         problems.append(f"to_static runs in {observed['graph']} mode, not {cell.graph}")
     if not _is_cell_place(cell, observed["device"]):
-        cause = f" ({observed['device_error']})" if "device_error" in observed else ""
+        cause = f": {observed['device_error']}" if "device_error" in observed else ""
         fallback = "silent fallback to the CPU: " if observed["device"] == "cpu" else ""
         problems.append(
             f"{fallback}a tensor was computed on {observed['device']}, "
-            f"not on {cell.device} ({cell.place}){cause}"
+            f"not on {cell.place} ({cell.device}){cause}"
         )
     if not observed["computes"]:
         problems.append("a 2x2 matrix product came out wrong")
@@ -94,6 +92,18 @@ def drift(cell: Cell, device: str) -> str | None:
 
 def pir_is_on() -> bool:
     return bool(paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"])
+
+
+def _move_to(place: str) -> str | None:
+    """Why Paddle cannot go there, if it cannot."""
+    # Paddle starts on any device that it finds. Asked for a GPU that it did not, it exits.
+    if place != "cpu" and paddle.get_device() == "cpu":
+        return "Paddle found no such device"
+    try:
+        paddle.set_device(place)
+    except Exception as error:  # each build refuses with another type
+        return " ".join(str(error).split())[:300]
+    return None
 
 
 def _doubled(x: Any) -> Any:

@@ -44,7 +44,7 @@ def run(cli):
                 '"https://www.paddlepaddle.org.cn/packages/stable/cu126/"': '"default"',
                 '["nvidia-smi", "-L"]': '["true"]',
             },
-            "fallback to the CPU",
+            "fallback to the CPU: a tensor was computed on cpu, not on gpu:0 (cuda): Paddle found",
         ),
     ],
     ids=["ir", "graph", "device"],
