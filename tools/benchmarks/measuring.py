@@ -37,7 +37,9 @@ class Figure:
         return self.ours <= self.at_most * self.baseline
 
     def row(self) -> str:
-        amounts = (f"{round(each, 2):.4g} {self.unit}" for each in (self.ours, self.baseline))
+        amounts = (
+            f"{each:,.{2 if each < 100 else 0}f} {self.unit}" for each in (self.ours, self.baseline)
+        )
         ratio, target = f"{self.ours / self.baseline:.2f}", f"{self.at_most:.3g}"
         columns = [self.name, *amounts, ratio, target, "yes" if self.met else "NO"]
         return f"| {' | '.join(columns)} |"
