@@ -20,7 +20,9 @@ class ResNet(nn.Layer):
         self.head = nn.Linear(backbone.FEATURES, backbone.CLASSES)
 
     def forward(self, image: Any) -> Any:
-        return nn.functional.softmax(self.head(self.features(image)))
+        # Under PIR, an output that oneDNN computes is read after it is freed, and crashes now and
+        # then. `assign` is no oneDNN operator; docs/native-suites.md has the fault.
+        return paddle.assign(nn.functional.softmax(self.head(self.features(image))))
 
 
 def _block(inputs: int, outputs: int, stride: int) -> Any:
