@@ -48,7 +48,7 @@ Tolerance = Annotated[
     float, Meta(ge=0, lt=1, description="A tolerance from 0 to below 1.", examples=[1e-5])
 ]
 Seconds = Annotated[
-    float, Meta(gt=0, le=86400, description="Seconds, above 0 and up to a day.", examples=[180])
+    float, Meta(gt=0, le=86400, description="Seconds, above 0 and up to a day.", examples=[120])
 ]
 Cost = Annotated[
     float, Meta(gt=0, le=1000, description="Relative run time, above 0, to balance shards.")
@@ -209,7 +209,7 @@ class MatrixFile(Table, frozen=True, kw_only=True):
         Meta(min_length=1, description="'builtin', and paths of pytest files or folders."),
     ] = field(default_factory=lambda: [BUILTIN_SUITES])
     known_issues: Annotated[list[str], Meta(description="Further known-issues files.")] = []
-    timeout: Seconds = 180.0
+    timeout: Seconds = 120.0
     packages: Packages = []
     env: Variables = {}
     pass_env: Annotated[

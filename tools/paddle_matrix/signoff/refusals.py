@@ -74,7 +74,7 @@ def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
         if status not in (Status.PASSED, Status.FAILED):
             fix = _again(cell, kind)
             if not column.changed and status is not Status.BROKEN and cell.device.probe:
-                fix = f"It needs a {cell.axes['device']} machine. {fix}"
+                fix = f"It needs a machine with {cell.axes['device']}. {fix}"
             yield Refusal(status, cell.id, column.reason, fix)
     for test, case in sorted(column.cases.items()):
         if case.outcome in FAILING:
