@@ -8,4 +8,4 @@ sys.path.insert(0, str(Path(__file__).parent / "tools"))
 
 # Without the tool's dependencies, tox first installs what tox.ini requires, and starts again.
 if importlib.util.find_spec("msgspec"):
-    from paddle_matrix.tox_plugin import tox_add_core_config, tox_extend_envs  # noqa: F401
+    from paddle_matrix.tox_plugin import *  # noqa: F403

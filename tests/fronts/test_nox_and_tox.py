@@ -44,6 +44,14 @@ def test_a_session_with_no_device_is_skipped_except_in_ci(checkout, ci, status, 
     assert f"Session pir-xpu {said}" in ran.err
 
 
+@pytest.mark.parametrize(("ci", "status", "said"), [("", 0, "SKIP"), ("true", 1, "FAIL")])
+def test_tox_never_calls_a_session_with_no_device_ok(checkout, ci, status, said):
+    edit(checkout / "matrix.toml", '"xpu-smi"', '"no-such-probe"')
+    ran = process([*TOX, "-e", "pir-xpu,list"], checkout, os.environ | {"CI": ci})
+    assert ran.status == status
+    assert f"  pir-xpu: {said}" in ran.out
+
+
 def test_a_mistake_in_the_matrix_ends_nox_with_2(checkout):
     edit(checkout / "matrix.toml", "rtol", "rtoll")
     ran = process([*NOX, "-l"], checkout)

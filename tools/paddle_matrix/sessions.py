@@ -8,8 +8,8 @@ from pathlib import Path
 from paddle_matrix.config.matrix import EVERYTHING, Matrix, load_matrix
 from paddle_matrix.errors import GREEN, NOT_GREEN, UsageError
 
-# Not an exit status: nothing could run on this machine, and nothing is wrong.
-NOTHING_RAN = -1
+# Nothing could run on this machine, and nothing is wrong. nox and tox each turn it into a skip.
+NOTHING_RAN = 77
 
 _COMMANDS = {
     "list": "Show the cells.",
@@ -64,5 +64,4 @@ def run_session(name: str, matrix: Path, arguments: Sequence[str], front: Sequen
 
 
 if __name__ == "__main__":  # as a tox environment's command
-    ended = run_session(sys.argv[1], Path(sys.argv[2]), sys.argv[3:], ["tox", "-e"])
-    sys.exit(GREEN if ended == NOTHING_RAN else ended)
+    sys.exit(run_session(sys.argv[1], Path(sys.argv[2]), sys.argv[3:], ["tox", "-e"]))

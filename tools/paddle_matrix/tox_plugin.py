@@ -1,4 +1,4 @@
-"""A tox plug-in with an environment for each session. A `toxfile.py` imports its two hooks."""
+"""A tox plug-in with an environment for each session. A `toxfile.py` imports its hooks."""
 
 import functools
 import os
@@ -10,10 +10,12 @@ from tox.config.sets import ConfigSet
 from tox.config.types import Command
 from tox.plugin import impl
 from tox.session.state import State
+from tox.tox_env.api import ToxEnv
+from tox.tox_env.errors import Skip
 
-from paddle_matrix.sessions import describe_sessions, load_or_exit
+from paddle_matrix.sessions import NOTHING_RAN, describe_sessions, load_or_exit
 
-__all__ = ["tox_add_core_config", "tox_extend_envs"]
+__all__ = ["tox_add_core_config", "tox_after_run_commands", "tox_extend_envs"]
 
 
 @impl
@@ -36,6 +38,12 @@ def tox_add_core_config(core_conf: ConfigSet, state: State) -> None:
             set_env={"PYTHONPATH": os.fspath(Path(__file__).parent.parent)},
         )
         state.conf.memory_seed_loaders[name].append(settings)
+
+
+@impl
+def tox_after_run_commands(tox_env: ToxEnv, exit_code: int) -> None:
+    if exit_code == NOTHING_RAN and tox_env.name in _sessions():
+        raise Skip("none of its cells can run on this machine")
 
 
 def _matrix_file() -> Path:
