@@ -145,7 +145,7 @@ def test_three_shards_merge_into_the_grid_of_one_run(cli, run):
         assert run("*-cpu-*-3.3.1", "--shard", f"{shard}/3", "--results", shard).status == 0
     whole = cli("grid", "whole", "--format", "json")
     assert cli("grid", *"123", "--format", "json") == whole
-    [lost] = [folder.name for folder in Path("2").glob("*-cpu-*")]
+    [lost] = [folder.name for folder in Path("2").iterdir() if folder.name != "grid.html"]
     shutil.rmtree("2")
     ran = cli("grid", *"13", "--format", "json")
     assert (ran.status, ran.statuses) == (1, whole.statuses | {lost: "missing"})

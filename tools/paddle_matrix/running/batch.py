@@ -36,7 +36,7 @@ def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[
         def work(cell: Cell) -> None:
             progress.started(cell)
             # Two runs of one cell into one folder take turns, or they would share its log.
-            with holding_lock(run.folder(cell).with_name(f".{cell.id}.lock")):
+            with holding_lock(run.folder(cell) / ".lock"):
                 results[cell.id] = run_cell(run, cell, pending[cell.id], progress)
             progress.finished(cell, results[cell.id])
 
