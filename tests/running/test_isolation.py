@@ -154,7 +154,14 @@ def test_an_ended_run_leaves_no_child_and_nothing_green(tmp_path, ending):
         make_result(tmp_path / "results", cell)
     write(tmp_path / "test_a.py", DEATHS)
     command = [*TOOL, "run", "pir-cpu", "--suite", "test_a.py::test_hang_in_c"]
-    with subprocess.Popen(command, cwd=tmp_path, env=tool_env(), stderr=subprocess.PIPE) as runner:
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        env=tool_env(),
+        stderr=subprocess.PIPE,
+        # A shell's background job, which this test run may be, passes SIGINT on as ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as runner:
         while not (tmp_path / "child.pid").exists():
             assert runner.poll() is None
             time.sleep(0.05)
