@@ -1,5 +1,6 @@
 """Turns what happened to a test into its outcome, in the light of the known issues."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,13 @@ from paddle_matrix.text import one_line, printable, shortened
 
 _MAX_DETAIL = 12_000
 
+# Paddle puts a Python stack before the cause, in the Executor, under to_static and under SOT.
+_PYTHON_STACK = re.compile(
+    r"\A(\w+: )?In (user code|transformed code|simulate execution):"
+    r".*?\n {0,4}(\w+\.)*(?=\w+(: |\s*\Z))",
+    re.DOTALL,
+)
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -31,8 +39,7 @@ class Fault:
     def message(self) -> str:
         # Paddle puts its C++ stack first, and the cause after this heading.
         cause = self.text.rpartition("Error Message Summary:")[2].lstrip("-\n ")
-        if cause.startswith("In transformed code:"):  # and a Python stack, under to_static
-            cause = cause.rpartition("\n\n    ")[2]
+        cause = _PYTHON_STACK.sub("", cause)
         cause = cause.partition("[Hint: Expected")[0]  # the C++ condition, which the trace has
         prefix = "" if cause.startswith(self.exception) else f"{self.exception}: "
         return one_line(prefix + cause).removesuffix(":")
