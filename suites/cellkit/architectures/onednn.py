@@ -19,6 +19,12 @@ from cellkit.fresh import run_fresh
 _RAN_A_CONVOLUTION = re.compile(rb"^(onednn|dnnl)_verbose,.*\bexec,cpu,convolution,", re.MULTILINE)
 _STDOUT = 1
 
+# Paddle's faults in training depend on the instruction set, and on what freed memory still holds.
+_ONE_WAY_OF_FAILING = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165",  # overwrite on free
+}
+
 
 @contextlib.contextmanager
 def computing_with_onednn() -> Iterator[None]:
@@ -42,8 +48,7 @@ def computing_with_onednn() -> Iterator[None]:
 
 
 def train_with_onednn(name: str) -> training.Record:
-    """In a fresh process, held to AVX2: what goes wrong here depends on the instruction set."""
-    return run_fresh(_train, name, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})
+    return run_fresh(_train, name, env=_ONE_WAY_OF_FAILING)
 
 
 def _train(name: str) -> training.Record:
