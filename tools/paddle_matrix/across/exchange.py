@@ -44,7 +44,9 @@ def exchange(
         written = _write(run, cells, archive, entries, scratch) if write else []
         if not read:
             return written
-        reading = _Reading(run, writers, read_archive(archive), {r.record.id: r for r in written})
+        if write:
+            entries = read_archive(archive)
+        reading = _Reading(run, writers, entries, {r.record.id: r for r in written})
         job = replace(
             run.job,
             sources=[READ],

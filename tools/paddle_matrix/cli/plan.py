@@ -46,5 +46,6 @@ def _as_patterns(matrix: Matrix, cells: list[Cell]) -> str:
         members = matrix.select([f"{group}-*"])
         if all(cell in left for cell in members):
             patterns.append(f"{group}-*")
-            left = {cell: None for cell in left if cell not in set(members)}
+            for cell in members:
+                del left[cell]
     return " ".join([*patterns, *(cell.id for cell in left)])

@@ -82,7 +82,7 @@ class Cell:
 
 def facts_of(axes: dict[str, str], version: str) -> dict[str, tuple[str, ...]]:
     facts: dict[str, tuple[str, ...]] = {axis: (value,) for axis, value in axes.items()}
-    facts["paddle"] = (axes["paddle"], _ranking_version(version))
+    facts["paddle"] = (axes["paddle"], ranking_version(version))
     return facts
 
 
@@ -129,9 +129,6 @@ def _why_unsupported(
     if python not in release.python:
         return f"Paddle {release.name} does not run on Python {python}"
     return None
-
-
-_ranking_version = functools.cache(ranking_version)
 
 
 @functools.cache

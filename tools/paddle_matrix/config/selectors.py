@@ -18,6 +18,7 @@ NEWEST = "newest"
 _AFTER_EVERY_RELEASE = "9999"
 
 
+@functools.cache
 def ranking_version(version: str) -> str:
     """A version to order and match by. Source builds say 0.0.0, yet follow every release."""
     try:
