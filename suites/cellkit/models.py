@@ -18,8 +18,6 @@ from cellkit.exporting import Sample, eager_samples, export, spec
 from cellkit.loaders import STATE_DICT_SUFFIX
 from cellkit.tensors import flatten, normal, to_arrays
 
-__all__ = ["MODELS", "Model", "Sample", "export_model", "save_state_dict", "train"]
-
 BATCH_SIZES = (3, 1, 4)
 TRAINING_STEPS = 3
 

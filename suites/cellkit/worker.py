@@ -1,4 +1,4 @@
-"""The test process: `python -m cellkit.worker ORDERS.json`.
+"""The test process. The runner calls `main` with a JSON file of orders.
 
 Standard output carries one JSON event a line to the runner. Everything that Paddle, pytest and
 the tests print goes to standard error, which is the cell's log.
@@ -58,7 +58,3 @@ def main(orders_file: str) -> int:
     sys.path.extend(orders["import_paths"])
     reporter = Reporter(channel, orders, cell)
     return int(pytest.main(["-p", "cellkit.plugin", *orders["arguments"]], plugins=[reporter]))
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
