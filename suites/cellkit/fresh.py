@@ -58,6 +58,12 @@ def run_fresh(
     return result
 
 
+def describe_failure(error: Exception) -> str:
+    """The text of a `FreshProcessError`, for the error that the child is handling."""
+    cause = f"{type(error).__name__}: {str(error).strip()}"
+    return f"{cause}\n\nIn the fresh process:\n{traceback.format_exc()}"
+
+
 def _ending(status: int) -> str:
     if status < 0:
         return f"died on {signal.Signals(-status).name}"
@@ -72,6 +78,5 @@ def _serve(folder: str) -> None:
         function, args, kwargs = pickle.loads(Path(folder, "call").read_bytes())
         answer = pickle.dumps((function(*args, **kwargs), None))
     except Exception as error:
-        cause = f"{type(error).__name__}: {str(error).strip()}"
-        answer = pickle.dumps((None, f"{cause}\n\nIn the fresh process:\n{traceback.format_exc()}"))
+        answer = pickle.dumps((None, describe_failure(error)))
     Path(folder, "answer").write_bytes(answer)

@@ -1,14 +1,12 @@
 """Runs chosen tests of the suites in a real cell, with faults planted in its Paddle."""
 
 import json
-import os
-import subprocess
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from support import tool, write_matrix
+
 PLUGINS = Path(__file__).with_name("plugins")
 
 
@@ -37,26 +35,18 @@ def run_planted(cell: str, faults: Mapping[str, str | None], folder: Path) -> Re
     plan.write_text(json.dumps(dict(faults)))
     variables = {"PYTHONPATH": PLUGINS, "PLANTED_FAULTS": plan}
     settings = "".join(f"{name} = {json.dumps(str(path))}\n" for name, path in variables.items())
-    matrix.write_text(f"{(ROOT / 'matrix.toml').read_text()}\n[env]\n{settings}")
+    write_matrix(matrix, add=f"[env]\n{settings}")
 
-    run = _tool("run", cell, "--matrix", matrix, "--results", results, "--", "-p", "planting")
-    shown = _tool("grid", results, "--format", "json")
-    assert shown.stdout, run.stderr + shown.stderr
-    grid = json.loads(shown.stdout)
+    run = tool(
+        folder, "run", cell, "--matrix", matrix, "--results", results, "--", "-p", "planting"
+    )
+    shown = tool(folder, "grid", results, "--format", "json")
+    assert shown.out, run.err + shown.err
+    grid = shown.json
     tests = {
         test["id"]: Verdict(test["outcomes"][cell], test.get("messages", {}).get(cell, ""))
         for test in grid["tests"]
     }
-    assert tests.keys() == faults.keys(), run.stdout + run.stderr
+    assert tests.keys() == faults.keys(), run.out + run.err
     (summary,) = grid["cells"]
-    return Report(run.returncode, summary["status"], tests)
-
-
-def _tool(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        [sys.executable, "-m", "paddle_matrix", *map(str, arguments)],
-        env={**os.environ, "PYTHONPATH": str(ROOT / "tools")},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    return Report(run.status, summary["status"], tests)

@@ -5,7 +5,7 @@ import runpy
 import numpy as np
 import pytest
 
-from planted.driver import ROOT
+from support import ROOT
 
 match = runpy.run_path(str(ROOT / "suites/cellkit/compare.py"))["assert_outputs_match"]
 

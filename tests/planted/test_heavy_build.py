@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from planted.driver import ROOT
+from support import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the C++ is built on Linux only")
 

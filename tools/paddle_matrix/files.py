@@ -50,6 +50,13 @@ def read_text(path: Path, *, limit: int) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def refuse_newer_format(path: Path, version: object, newest: int) -> None:
+    if isinstance(version, int) and version > newest:
+        raise UsageError(
+            f"{path}: schema: format {version} is newer than this tool. Upgrade paddle-matrix."
+        )
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the whole new one, also after a crash or on a full disk."""
     data = content.encode() if isinstance(content, str) else content

@@ -6,7 +6,6 @@ import dataclasses
 import faulthandler
 import pickle
 import tempfile
-import traceback
 from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from typing import Any
 import paddle
 
 from cellkit.cell import current_cell
-from cellkit.fresh import FreshProcessError, run_fresh
+from cellkit.fresh import FreshProcessError, describe_failure, run_fresh
 from cellkit.native.operators import load_operators
 
 # Called with the operators and the cell. It is pickled, so it is a `partial` and not a closure.
@@ -78,6 +77,5 @@ def _run(checks: list[Check], library: Path, place: str, folder: Path) -> None:
             paddle.set_device(place)
             outcome = check(load_operators(library), cell), ""
         except Exception as error:
-            cause = f"{type(error).__name__}: {str(error).strip()}"
-            outcome = None, f"{cause}\n\nIn the fresh process:\n{traceback.format_exc()}"
+            outcome = None, describe_failure(error)
         (folder / f"{index}.outcome").write_bytes(pickle.dumps(outcome))

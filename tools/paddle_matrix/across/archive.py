@@ -13,7 +13,14 @@ from msgspec.structs import replace
 from paddle_matrix.across.sources import parameter_of
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.errors import UsageError
-from paddle_matrix.files import MIB, digest_of, read_text, sha256_of_file, write_atomically
+from paddle_matrix.files import (
+    MIB,
+    digest_of,
+    read_text,
+    refuse_newer_format,
+    sha256_of_file,
+    write_atomically,
+)
 from paddle_matrix.results.model import PASSING, Case, Result, Wheel
 
 ARCHIVE_SCHEMA = 1
@@ -128,10 +135,7 @@ def _read_entry(folder: Path) -> Entry:
     try:
         fields = json.loads(read_text(path, limit=_MAX_MANIFEST_SIZE))
         version = fields.get("schema") if isinstance(fields, dict) else None
-        if isinstance(version, int) and version > ARCHIVE_SCHEMA:
-            raise UsageError(
-                f"{path}: schema: format {version} is newer than this tool. Upgrade paddle-matrix."
-            )
+        refuse_newer_format(path, version, ARCHIVE_SCHEMA)
         manifest = msgspec.convert(fields, Manifest)
     except (ValueError, RecursionError) as error:
         raise damaged(path, f"is not a manifest ({error})") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from paddle_matrix.errors import UsageError, suggest
-from paddle_matrix.files import MIB, read_text
+from paddle_matrix.files import MIB, read_text, refuse_newer_format
 from paddle_matrix.grid.model import GRID_SCHEMA, Change, Column, Comparison, Grid, natural
 from paddle_matrix.results.model import FAILING, PASSING, Case, Outcome, Status
 from paddle_matrix.text import printable_name
@@ -100,11 +100,7 @@ def _kind_of_change(before: Outcome | None, after: Outcome | None) -> str | None
 def _read_baseline(path: Path) -> dict[str, Column]:
     text = read_text(path, limit=MAX_BASELINE_SIZE)
     try:
-        version = msgspec.json.decode(text, type=_Versioned).schema
-        if version > GRID_SCHEMA:
-            raise UsageError(
-                f"{path}: schema: format {version} is newer than this tool. Upgrade paddle-matrix."
-            )
+        refuse_newer_format(path, msgspec.json.decode(text, type=_Versioned).schema, GRID_SCHEMA)
         stored = msgspec.json.decode(text, type=_StoredGrid)
     except (msgspec.DecodeError, RecursionError) as error:
         raise UsageError(

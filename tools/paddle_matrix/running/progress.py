@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.results.model import Result, Status, count_outcomes, spell_counts
+from paddle_matrix.text import plural
 
 if TYPE_CHECKING:
     import rich.progress
@@ -35,7 +36,7 @@ class Progress:
 
     def testing(self, cell: Cell, done: int, total: int) -> None:
         if done == 1:
-            self.say(f"{cell.id}: running {total} test{'s' * (total != 1)}")
+            self.say(f"{cell.id}: running {plural(total, 'test')}")
 
     def finished(self, cell: Cell, result: Result, *, kept: bool = False) -> None:
         self._finished += 1

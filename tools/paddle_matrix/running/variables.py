@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from paddle_matrix import resources
-from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.cells import BASE_AXES, Cell
 from paddle_matrix.envs.store import Environment
 from paddle_matrix.text import printable, without_credentials
 
@@ -70,7 +70,7 @@ def _describe(cell: Cell, environment: Environment) -> str:
     cache.mkdir(exist_ok=True)
     fields = {
         "id": cell.id,
-        **{axis: cell.axes[axis] for axis in ("ir", "device", "graph", "paddle")},
+        **{axis: cell.axes[axis] for axis in BASE_AXES},
         # A candidate or a nightly is known by its hash, whatever it calls itself.
         "version": cell.wheels.version if cell.wheels.is_release else "",
         "axes": cell.axes,

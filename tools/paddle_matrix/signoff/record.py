@@ -9,13 +9,14 @@ from pathlib import Path
 import msgspec
 
 from paddle_matrix import __version__, reports
+from paddle_matrix.config.cells import BASE_AXES
 from paddle_matrix.config.selectors import describe
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import write_atomically
 from paddle_matrix.grid.model import Table
 from paddle_matrix.reports import as_markdown as grid_markdown
 from paddle_matrix.reports import markdown, terminal
-from paddle_matrix.results.model import Record
+from paddle_matrix.results.model import IssueNote, Record
 from paddle_matrix.signoff.decision import Decision
 from paddle_matrix.text import plural, printable_name
 
@@ -78,9 +79,7 @@ def as_json(decision: Decision) -> str:
             {**msgspec.structs.asdict(use.waiver), "state": use.state, "covers": use.covers}
             for use in decision.waivers
         ],
-        "known_issues": list(
-            {n.id: n for r in _records(decision) for n in r.known_issues}.values()
-        ),
+        "known_issues": _known_issues(decision),
         "cells": [
             {
                 "id": column.id,
@@ -115,14 +114,17 @@ def _records(decision: Decision) -> list[Record]:
     return [record for column in decision.columns for record in column.records.values()]
 
 
+def _known_issues(decision: Decision) -> list[IssueNote]:
+    notes = {note.id: note for record in _records(decision) for note in record.known_issues}
+    return list(notes.values())
+
+
 def _tables(decision: Decision) -> list[Table]:
-    records = _records(decision)
     refusals = [[r.kind, r.cell, r.test or "", r.problem, r.fix] for r in decision.refusals]
-    notes = {note.id: note for record in records for note in record.known_issues}
-    issues = [[note.id, note.summary, note.workaround] for note in notes.values()]
+    issues = [[note.id, note.summary, note.workaround] for note in _known_issues(decision)]
     packages = {
         _build(record): ", ".join(f"{name} {version}" for name, version in record.packages.items())
-        for record in records
+        for record in _records(decision)
         if record.packages
     }
     tables = [
@@ -138,7 +140,7 @@ def _tables(decision: Decision) -> list[Table]:
 def _build(record: Record) -> str:
     """The wheel, and the values of the user's own axes, which may install other packages."""
     assert record.wheel is not None
-    own = list(record.axes.values())[4:]
+    own = list(record.axes.values())[len(BASE_AXES) :]
     python = f"Python {record.observed.get('python', 'unknown')}"
     return " ".join([record.wheel.distribution, record.wheel.version, python, *own])
 
