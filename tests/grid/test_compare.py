@@ -1,5 +1,6 @@
 import pytest
 
+from paddle_matrix.results.model import Status, Verdict
 from support import AST, make_result, write
 
 BEFORE = {
@@ -62,3 +63,18 @@ def test_a_file_that_is_no_grid_is_a_clear_error(cli, text):
     ran = cli("grid", "--baseline", write("old.json", text))
     assert ran.status == 2
     assert "old.json: " in ran.err
+
+
+@pytest.mark.parametrize("status", [Status.UNSUPPORTED, Status.UNAVAILABLE, Status.BROKEN])
+def test_a_grid_has_no_changes_from_itself(cli, status):
+    make_result("results", AST, BEFORE)
+    make_result("results", "pir-cpu-ast-3.2.2", {}, obstacle=Verdict(status, "why"))
+    cli("grid", "-o", "own.json")
+    assert changes(cli("grid", "--baseline", "own.json", "--format", "json")) == []
+
+
+def test_an_unsupported_cell_is_not_paired_with_another_release(cli):
+    make_result("results", AST, BEFORE)
+    cli("grid", "-o", "old.json")
+    ran = cli("grid", "--baseline", "old.json", "--plan", "pir-cpu-ast-2.6.2", "--format", "json")
+    assert changes(ran) == []

@@ -8,7 +8,7 @@ import msgspec
 from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.files import MIB, read_text, refuse_newer_format
 from paddle_matrix.grid.model import GRID_SCHEMA, Change, Column, Comparison, Grid, natural
-from paddle_matrix.results.model import FAILING, PASSING, Case, Outcome, Status
+from paddle_matrix.results.model import FAILING, NEUTRAL, PASSING, Case, Outcome, Status
 from paddle_matrix.text import printable_name
 
 MAX_BASELINE_SIZE = 512 * MIB
@@ -37,13 +37,16 @@ class _StoredGrid(msgspec.Struct):
 def compare_with_baseline(grid: Grid, path: Path) -> Comparison:
     """A cell is compared with itself or, if it is new, with the baseline's newest of its kind."""
     before = _read_baseline(path)
+    oldest_first = sorted(before.values(), key=lambda old: natural(old.axes.get("paddle", "")))
+    newest = {_line(old): old for old in oldest_first if old.cases and "paddle" in old.axes}
     pairs = []
     for column in grid.columns:
-        twins = [old for old in before.values() if _are_twins(old, column) and old.cases]
-        newest = max(twins, key=lambda old: natural(old.axes["paddle"]), default=None)
         same = before.get(column.id)
-        if old := same if same and same.cases else newest:
-            pairs.append((old, column))
+        if same and same.cases:
+            pairs.append((same, column))
+        # A cell that ran nothing, and was not expected to, has lost no other release's tests.
+        elif column.cases or (same is None and column.status not in NEUTRAL):
+            pairs += [(old, column)] if (old := newest.get(_line(column))) else []
     used = {old.id for old, _ in pairs}
     gone = [old for old in before.values() if old.cases and old.id not in used]
     pairs += [(old, Column(old.id, Status.MISSING)) for old in gone]
@@ -58,15 +61,16 @@ def compare_releases(grid: Grid, old: str, new: str) -> Comparison:
     for label in (old, new):
         if label not in by_release:
             raise UsageError(f"--compare: no result is of {label!r}. {suggest(label, by_release)}")
-    pairs = [(a, b) for a in by_release[old] for b in by_release[new] if _are_twins(a, b)]
+    twins = {_line(column): column for column in by_release[new]}
+    pairs = [(each, twins[_line(each)]) for each in by_release[old] if _line(each) in twins]
     if not any(a.cases for a, _ in pairs):
         raise UsageError(f"--compare: {old} and {new} ran in no common cell. Run the same in both.")
     return _compare(old, [(a, b) for a, b in pairs if a.cases])
 
 
-def _are_twins(one: Column, other: Column) -> bool:
-    """They differ in nothing but the release."""
-    return "paddle" in one.axes and one.axes | {"paddle": ""} == other.axes | {"paddle": ""}
+def _line(column: Column) -> frozenset[tuple[str, str]]:
+    """What the cells share that differ in nothing but the release."""
+    return frozenset((column.axes | {"paddle": ""}).items())
 
 
 def _compare(against: str, pairs: list[tuple[Column, Column]]) -> Comparison:
