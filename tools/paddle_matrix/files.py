@@ -1,6 +1,5 @@
 """Reading text as people save it, writing without leaving half a file, and hashing."""
 
-import codecs
 import hashlib
 import json
 import os
@@ -9,25 +8,6 @@ from pathlib import Path
 from paddle_matrix.errors import UsageError
 
 MIB = 1024 * 1024
-
-# UTF-32 first: its little-endian mark starts with UTF-16's.
-_BYTE_ORDER_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
-
-
-def sniff_encoding(data: bytes) -> str | None:
-    """The encoding that the first bytes give away, if any."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 2 and (data[0] == 0) != (data[1] == 0):
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return None
 
 
 def read_text(path: Path, *, limit: int) -> str:
@@ -39,13 +19,13 @@ def read_text(path: Path, *, limit: int) -> str:
         raise UsageError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     if len(data) > limit:
         raise UsageError(f"{path}: larger than the limit of {limit // MIB} MiB. Check the path.")
-    encoding = sniff_encoding(data) or "utf-8"
+    encoding = json.detect_encoding(data)  # whatever the text is: it goes by the first bytes
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(
-            f"{path}: line {line} is not {encoding.upper()} text. Save the file as UTF-8."
+            f"{path}: line {line} is not {error.encoding.upper()} text. Save the file as UTF-8."
         ) from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 

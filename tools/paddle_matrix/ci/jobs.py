@@ -7,7 +7,7 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.schema import Device
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import digest_of
-from paddle_matrix.running.shards import INSTALL_COST
+from paddle_matrix.running.shards import pack
 
 # The pipelines run the tool itself on this one.
 TOOL_PYTHON = "3.11"
@@ -56,25 +56,10 @@ def plan_jobs(cells: Sequence[Cell], *, shards: int | None, limit: int) -> list[
         each -= 1
     jobs = []
     for device, wheels in devices.items():
-        packs = _pack(list(wheels.values()), each)
-        labels = ["+".join(dict.fromkeys(cell.axes["paddle"] for cell in pack)) for pack in packs]
+        groups = list(wheels.values())
+        packs = groups if len(groups) <= each else pack(groups, each)
+        labels = ["+".join(dict.fromkeys(cell.axes["paddle"] for cell in own)) for own in packs]
         by_release = len(set(labels)) == len(labels) and "+" not in "".join(labels)
         names = labels if by_release else [f"{n + 1}-of-{len(packs)}" for n in range(len(packs))]
-        jobs += [CiJob(f"{device}-{name}", pack) for name, pack in zip(names, packs, strict=True)]
+        jobs += [CiJob(f"{device}-{name}", own) for name, own in zip(names, packs, strict=True)]
     return jobs
-
-
-def _pack(groups: list[list[Cell]], count: int) -> list[list[Cell]]:
-    if len(groups) <= count:
-        return groups
-
-    def cost(group: list[Cell]) -> float:
-        return INSTALL_COST + sum(cell.cost for cell in group)
-
-    packs: list[list[Cell]] = [[] for _ in range(count)]
-    loads = [0.0] * count
-    for group in sorted(groups, key=cost, reverse=True):
-        lightest = loads.index(min(loads))
-        packs[lightest] += group
-        loads[lightest] += cost(group)
-    return packs

@@ -1,6 +1,5 @@
 """Reads a TOML file into msgspec structs, with errors that name the file, the key and the fix."""
 
-import datetime
 import functools
 import json
 import re
@@ -20,15 +19,18 @@ FORMAT_VERSION = 1
 
 T = TypeVar("T")
 Key = tuple[str | int, ...]
+_Fields = dict[str, msgspec.structs.FieldInfo]
 
-_KIND_NAMES: dict[Any, str] = {
-    str: "text in quotes",
-    int: "a whole number",
-    float: "a number",
-    bool: "true or false",
-    list: "a list",
-    dict: "a table",
-    datetime.date: "a date",
+# By what was written, and what is wanted.
+_FIXES: dict[tuple[object, object], str] = {
+    (int, str): " Put quotes round it.",
+    (float, str): ' Put quotes round it, as in "3.10": TOML reads 3.10 as 3.1.',
+    (str, float): " Write it without quotes.",
+    (str, bool): " Write true or false, without quotes.",
+    (str, list): " Put square brackets round it.",
+    (dict, list): " Write its heading with double brackets, [[like this]].",
+    (list, list): " Give at least one entry.",
+    (dict, dict): " Give at least one entry.",
 }
 
 
@@ -95,38 +97,45 @@ def _syntax_hint(text: str, error: ValueError) -> str:
 
 
 @functools.cache
-def _fields(shape: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+def _fields(shape: Any) -> _Fields:
     return {field.name: field for field in msgspec.structs.fields(shape)}
 
 
 def _convert(value: Any, shape: Any, key: Key) -> Any:
-    """Walk tables and lists by hand: msgspec's own errors leave out the names of a table's keys."""
+    """msgspec checks everything, but from the inside out: its errors omit the keys of a table."""
+    if typing.get_origin(shape) in (types.UnionType, typing.Union):
+        options = [each for each in typing.get_args(shape) if each is not types.NoneType]
+        shape = options[-1 if isinstance(value, list) else 0]  # one of something, or a list of it
     bare, meta = _unwrap(shape)
-    origin, arguments = typing.get_origin(bare), typing.get_args(bare)
-    if origin in (types.UnionType, typing.Union):
-        options = [option for option in arguments if option is not type(None)]
-        fitting = [option for option in options if isinstance(value, _kind(option))]
-        return _convert(value, (fitting or options)[0], key)
-    kind = _kind(bare)
-    if kind in (list, dict):
-        if not isinstance(value, kind):
-            raise Mistake(key, _wrong_kind(value, kind, meta))
-        if meta and meta.min_length and not value:
-            raise Mistake(key, f"is empty. Give at least one entry.{_example(meta)}")
-    if origin is list:
-        return [_convert(item, arguments[0], (*key, at)) for at, item in enumerate(value)]
-    if origin is dict:
-        return {
-            _convert(name, arguments[0], (*key, name)): _convert(item, arguments[1], (*key, name))
+    origin, inner = typing.get_origin(bare), typing.get_args(bare)
+    if origin is list and isinstance(value, list):
+        value = [_convert(item, inner[0], (*key, at)) for at, item in enumerate(value)]
+    elif origin is dict and isinstance(value, dict):
+        value = {
+            _convert(name, inner[0], (*key, name)): _convert(item, inner[1], (*key, name))
             for name, item in value.items()
         }
-    if kind is dict:
-        return _convert_table(value, bare, key)
-    return _convert_scalar(value, shape, key)
+    elif isinstance(value, dict) and isinstance(bare, type) and issubclass(bare, msgspec.Struct):
+        value = _convert_fields(value, _fields(bare), key)
+    elif origin is Literal:
+        choices = {str(choice).lower(): choice for choice in inner}
+        if str(value).lower() not in choices:
+            raise Mistake(key, f"{value!r} is not allowed. {suggest(str(value), choices)}")
+        return choices[str(value).lower()]
+    try:
+        # JSON Schema's `$` would let a final newline through in Python.
+        if isinstance(value, str) and ("\0" in value or (meta and meta.pattern and "\n" in value)):
+            raise msgspec.ValidationError("It holds a control character")
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        rule = "" if "regex" in str(error) else f" {error}."  # the description says it better
+        fix = _FIXES.get((type(value), origin or bare), "" if meta else " Change it.")
+        shown = "this" if isinstance(value, list | dict) else repr(value)
+        raise Mistake(key, f"{shown} is not allowed.{rule}{fix}{_about(meta)}") from None
 
 
-def _convert_table(table: dict[str, Any], shape: type[msgspec.Struct], key: Key) -> Any:
-    fields = _fields(shape)
+def _convert_fields(table: dict[str, Any], fields: _Fields, key: Key) -> dict[str, Any]:
+    """A field's name may have any letter case, and dashes for underscores."""
     converted: dict[str, Any] = {}
     for written, value in table.items():
         name = written.lower().replace("-", "_")
@@ -138,59 +147,16 @@ def _convert_table(table: dict[str, Any], shape: type[msgspec.Struct], key: Key)
         converted[name] = _convert(value, fields[name].type, (*key, written))
     for name, field in fields.items():
         if field.required and name not in converted:
-            meta = _unwrap(field.type)[1]
-            about = f" {meta.description}" if meta and meta.description else ""
-            raise Mistake((*key, name), f"is missing. Add it.{about}{_example(meta)}")
-    return shape(**converted)
-
-
-def _convert_scalar(value: Any, shape: Any, key: Key) -> Any:
-    bare, meta = _unwrap(shape)
-    if typing.get_origin(bare) is Literal:
-        choices = {str(choice).lower(): choice for choice in typing.get_args(bare)}
-        if str(value).lower() not in choices:
-            raise Mistake(key, f"{value!r} is not allowed. {suggest(str(value), choices)}")
-        return choices[str(value).lower()]
-    try:
-        # JSON Schema's `$` would let a final newline through in Python.
-        if isinstance(value, str) and ("\0" in value or (meta and meta.pattern and "\n" in value)):
-            raise msgspec.ValidationError
-        return msgspec.convert(value, shape)
-    except msgspec.ValidationError:
-        if not isinstance(value, bare) and not (bare is float and type(value) is int):
-            raise Mistake(key, _wrong_kind(value, bare, meta)) from None
-        about = f" {meta.description}" if meta and meta.description else ""
-        raise Mistake(key, f"{value!r} is not allowed.{about}{_example(meta)}") from None
+            raise Mistake((*key, name), f"is missing. Add it.{_about(_unwrap(field.type)[1])}")
+    return converted
 
 
 def _unwrap(shape: Any) -> tuple[Any, msgspec.Meta | None]:
-    if typing.get_origin(shape) is Annotated:
-        bare, meta, *_ = typing.get_args(shape)
-        return bare, meta
-    return shape, None
+    return typing.get_args(shape)[:2] if typing.get_origin(shape) is Annotated else (shape, None)
 
 
-def _kind(shape: Any) -> Any:
-    """The Python type that TOML gives for a value of this shape."""
-    bare = _unwrap(shape)[0]
-    kind = typing.get_origin(bare) or bare
-    if not isinstance(kind, type) or kind is types.UnionType:
-        return object
-    return dict if issubclass(kind, msgspec.Struct) else kind
-
-
-def _wrong_kind(value: Any, wanted: type, meta: msgspec.Meta | None) -> str:
-    problem = f"must be {_KIND_NAMES[wanted]}, but is {_KIND_NAMES.get(type(value), 'a time')}"
-    if wanted is str and type(value) in (int, float):
-        return f'{problem} ({value}). Put quotes round it, as in "3.10": TOML reads 3.10 as 3.1.'
-    if wanted is list and isinstance(value, dict):
-        return f"{problem}. Write its heading with double brackets, [[like this]]."
-    if wanted is list:
-        return f"{problem}. Put square brackets round it.{_example(meta)}"
-    if isinstance(value, str) and wanted in (int, float, bool):
-        return f"{problem}. Write it without quotes.{_example(meta)}"
-    return f"{problem}. Change it.{_example(meta)}"
-
-
-def _example(meta: msgspec.Meta | None) -> str:
-    return f" For example: {json.dumps(meta.examples[0])}" if meta and meta.examples else ""
+def _about(meta: msgspec.Meta | None) -> str:
+    about = f" {meta.description}" if meta and meta.description else ""
+    return about + (
+        f" For example: {json.dumps(meta.examples[0])}" if meta and meta.examples else ""
+    )

@@ -1,17 +1,21 @@
 """Parses XML from anywhere: any usual encoding, no entities, limited size and depth."""
 
 import contextlib
+import json
 import re
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from paddle_matrix.files import MIB, sniff_encoding
+from paddle_matrix.files import MIB
 
 MAX_FILE_SIZE = 256 * MIB
 MAX_DEPTH = 100
 
 _CHUNK = 64 * 1024
-_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.-]+)["']""")
+# A declaration that reads as ASCII cannot be right about UTF-16 or UTF-32.
+_DECLARED_ENCODING = re.compile(
+    rb"""\s*<\?xml[^>]{0,100}?encoding\s*=\s*["'](?!(?i:utf-(?:16|32)))([\w.-]+)["']"""
+)
 
 
 class Unreadable(Exception):
@@ -25,21 +29,15 @@ class _RootReached(Exception):
 def decode(data: bytes) -> str:
     """A byte-order mark outranks the declaration, which editors leave as it was."""
     declared = _DECLARED_ENCODING.match(data)
-    encoding = sniff_encoding(data)
-    if encoding is None and declared:
-        encoding = declared[1].decode().lower()
-        if encoding.startswith(("utf-16", "utf-32")):  # then it would not have matched as ASCII
-            encoding = None
+    encoding = declared[1].decode().lower() if declared else json.detect_encoding(data)
     try:
-        return data.decode(encoding or "utf-8")
+        return data.decode(encoding)
     except LookupError:
         raise Unreadable(f"line 1: unknown encoding {encoding!r}; save it as UTF-8") from None
     except UnicodeError as error:
         at = getattr(error, "start", 0)
         line = data.count(b"\n", 0, at) + 1
-        raise Unreadable(
-            f"line {line}, byte {at}: not {encoding or 'utf-8'} text; save it as UTF-8"
-        ) from None
+        raise Unreadable(f"line {line}, byte {at}: not {encoding} text; save it as UTF-8") from None
 
 
 def parse(text: str) -> ElementTree.Element:
