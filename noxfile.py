@@ -8,6 +8,7 @@
 #     "msgspec>=0.19",
 #     "numpy>=1.26",
 #     "packaging>=24.2",
+#     "pathspec>=0.12",
 #     "platformdirs>=4.3",
 #     "rich>=13.9",
 #     "shtab>=1.7",
@@ -16,6 +17,7 @@
 # ///
 """Try `nox -s pir-cpu`. The cells' sessions come from matrix.toml; bare `nox` lists the cells."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -52,11 +54,12 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(default=False, venv_backend="uv|virtualenv")
 def lint(session: nox.Session) -> None:
-    """Run ruff on all code, and strict mypy on the source."""
+    """Run ruff on all code, and strict mypy and the order of imports on the source."""
     install(session, "lint")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
+    session.run("lint-imports", "--no-cache", env={"PYTHONPATH": f"tools{os.pathsep}suites"})
 
 
 @nox.session(default=False, venv_backend="uv|virtualenv")

@@ -9,7 +9,8 @@ from cellkit import compat
 from cellkit.architectures import ARCHITECTURES, onednn, predicting, training
 from cellkit.cell import current_cell
 from cellkit.exporting import assert_reproduces
-from cellkit.loaders import FILE_LOADERS, load_state_dict
+from cellkit.loaders import FILE_LOADERS
+from cellkit.loading import load_state_dict
 from cellkit.marks import each_loader
 from cellkit.tensors import call
 

@@ -3,22 +3,24 @@
 Each test requires the right numbers, and that the operator's kernels ran on the right device.
 """
 
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 
 import paddle
 import pytest
 
 from cellkit import loaders
+from cellkit.cell import current_cell
 from cellkit.compare import assert_outputs_match
+from cellkit.fresh import FreshProcess
 from cellkit.marks import each_loader
 from cellkit.native import build, host_device, saved_model
-from cellkit.native.batch import Batch
-from cellkit.native.operators import load_operators
+from cellkit.native.operators import load_operators, run_on
 from cellkit.native.scenarios import DTYPES, SCENARIOS, fetch, signed_values
 from cellkit.tensors import call
 
-# oneDNN is a library for the CPU.
-PLUGIN_LOADERS = [name for name in loaders.FILE_LOADERS if name != "predictor-onednn"]
+ON_PLUGIN = replace(current_cell(), place=host_device.PLACE)
+PLUGIN_LOADERS = [name for name in loaders.FILE_LOADERS if loaders.applies(name, ON_PLUGIN)]
 
 each_scenario = pytest.mark.parametrize("scenario", SCENARIOS)
 each_dtype = pytest.mark.parametrize("dtype", DTYPES)
@@ -47,41 +49,42 @@ def plugin(cell):
 
 
 @pytest.fixture(scope="module")
-def batch_on_plugin(library, plugin, tmp_path_factory):
-    env = host_device.plugin_environment(plugin, tmp_path_factory.mktemp("plugins"))
-    return partial(Batch, library=library, place=host_device.PLACE, env=env)
+def plugin_env(plugin, tmp_path_factory):
+    return host_device.plugin_environment(plugin, tmp_path_factory.mktemp("plugins"))
 
 
 @pytest.fixture(scope="module")
-def plugin_prefix(tmp_path_factory):
-    return tmp_path_factory.mktemp("saved_on_plugin") / "model"
+def on_plugin(library, plugin_env):
+    """Calls a check in a child that has the plug-in. Tests share it, as it is slow to start."""
+    with FreshProcess(plugin_env) as child:
+        yield partial(child.call, run_on, host_device.PLACE, library)
 
 
 @pytest.fixture(scope="module")
-def on_plugin(batch_on_plugin, plugin, plugin_prefix):
-    checks = {"save": partial(saved_model.save, prefix=plugin_prefix)}
-    for dtype in DTYPES:
-        for name, scenario in SCENARIOS.items():
-            checks[name, dtype] = partial(scenario.observe, dtype=dtype)
-        checks["stream", dtype] = partial(host_device.relu_on_streams, dtype=dtype, plugin=plugin)
-    return batch_on_plugin(checks)
+def save_on_plugin(on_plugin, tmp_path_factory):
+    @cache
+    def save():
+        prefix = tmp_path_factory.mktemp("saved_on_plugin") / "model"
+        on_plugin(saved_model.save, prefix=prefix)
+        return prefix
 
-
-def loading(prefix, names):
-    return {name: partial(saved_model.load_and_run, prefix=prefix, loader=name) for name in names}
+    return save
 
 
 @pytest.fixture(scope="module")
-def loaded_on_plugin(batch_on_plugin, plugin_prefix):
-    return batch_on_plugin(loading(plugin_prefix, PLUGIN_LOADERS))
+def load_on_plugin(library, plugin_env):
+    with FreshProcess(plugin_env) as child:
+        yield partial(child.call, run_on, host_device.PLACE, library, saved_model.load_and_run)
 
 
 @pytest.fixture(scope="module")
-def loaded_on_own_device(library, operators, cell, tmp_path_factory):
+def load_on_own_device(library, operators, cell, tmp_path_factory):
     prefix = tmp_path_factory.mktemp("saved_on_own_device") / "model"
     saved_model.save(operators, cell, prefix)
-    names = [name for name in loaders.FILE_LOADERS if loaders.applies(name, cell)]
-    return Batch(loading(prefix, names), library, cell.place)
+    with FreshProcess() as child:
+        yield partial(
+            child.call, run_on, cell.place, library, saved_model.load_and_run, prefix=prefix
+        )
 
 
 def assert_computed(observed, expected, place, kernels=("forward",), rtol=0, atol=0):
@@ -115,30 +118,31 @@ def test_relu_composed_of_the_devices_kernels(cell, operators, dtype):
 
 
 @each_loader()
-def test_saved_model_on_own_device(cell, loaded_on_own_device, loader):
-    assert_model_computed(loaded_on_own_device.result(loader), cell.place, cell)
+def test_saved_model_on_own_device(cell, load_on_own_device, loader):
+    assert_model_computed(load_on_own_device(loader=loader), cell.place, cell)
 
 
 @each_dtype
 @each_scenario
 def test_relu_on_plugin(cell, on_plugin, scenario, dtype):
     use = SCENARIOS[scenario]
-    observed = on_plugin.result((scenario, dtype))
+    observed = on_plugin(use.observe, dtype=dtype)
     assert_computed(observed, use.expected(cell, dtype), host_device.PLACE, use.kernels)
 
 
 @each_dtype
-def test_relu_on_the_plugins_streams(on_plugin, dtype):
+def test_relu_on_the_plugins_streams(on_plugin, plugin, dtype):
+    observed = on_plugin(host_device.relu_on_streams, dtype=dtype, plugin=plugin)
     once_for_each_stream = paddles_relu(dtype) * 2
-    assert_computed(on_plugin.result(("stream", dtype)), once_for_each_stream, host_device.PLACE)
+    assert_computed(observed, once_for_each_stream, host_device.PLACE)
 
 
 @pytest.mark.parametrize("loader", PLUGIN_LOADERS)
-def test_saved_model_on_plugin(cell, on_plugin, loaded_on_plugin, loader):
-    on_plugin.result("save")
-    assert_model_computed(loaded_on_plugin.result(loader), host_device.PLACE, cell)
+def test_saved_model_on_plugin(cell, save_on_plugin, load_on_plugin, loader):
+    observed = load_on_plugin(prefix=save_on_plugin(), loader=loader)
+    assert_model_computed(observed, host_device.PLACE, cell)
 
 
-def test_plugin_stays_out_of_the_other_tests(on_plugin):
-    on_plugin.result("save")
+def test_plugin_stays_out_of_the_other_tests(save_on_plugin):
+    save_on_plugin()
     assert host_device.DEVICE_TYPE not in (paddle.device.get_all_custom_device_type() or [])

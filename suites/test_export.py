@@ -6,7 +6,7 @@ from paddle import nn
 
 from cellkit import compat
 from cellkit.exporting import Sample, assert_close, assert_reproduces, eager_samples
-from cellkit.loaders import load_executor
+from cellkit.loading import load_executor
 from cellkit.marks import ast_only
 from cellkit.tensors import normal, to_arrays
 

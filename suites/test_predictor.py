@@ -6,7 +6,7 @@ from paddle import nn
 
 from cellkit import compat
 from cellkit.exporting import assert_reproduces, export, spec
-from cellkit.loaders import place_predictor, predictor_config, predictor_runner
+from cellkit.loading import place_predictor, predictor_config, predictor_runner
 from cellkit.probe import Probe
 from cellkit.tensors import normal
 

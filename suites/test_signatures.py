@@ -1,9 +1,9 @@
 """The number, order and types of an export's inputs and outputs, through every loader."""
 
-import paddle
 import pytest
-from paddle import nn
 
+from cellkit.cases.case import each_case
+from cellkit.cases.signatures import SIGNATURES
 from cellkit.exporting import eager_samples, export, spec
 from cellkit.marks import each_loader
 from cellkit.probe import Probe
@@ -13,56 +13,10 @@ from cellkit.tensors import normal
 BATCHES = [[normal(size, 4)] for size in (3, 1)]
 
 
-def twelve_outputs(y):
-    return [y + offset for offset in range(12)]
-
-
-def mixed_types(y):
-    return y.astype("float64"), (y * 10).astype("int32"), (y * 10).astype("int64"), y.mean()
-
-
-def boolean_first(y):
-    return y > 0, y + 1
-
-
-def same_twice(y):
-    return y, y
-
-
-class TwelveInputs(Probe):
-    def forward(self, a, b, c, d, e, f, g, h, i, j, k, m):
-        return self.body([self.fc(m), k, j, i, h, g, f, e, d, c, b, a])
-
-
-class NoParameters(nn.Layer):
-    def forward(self, x):
-        return x * 2 + 1
-
-
-# name: (how to build it, the number of inputs)
-SIGNATURES = {
-    "twelve_inputs": (lambda: TwelveInputs(paddle.concat), 12),
-    "twelve_outputs": (lambda: Probe(twelve_outputs), 1),
-    "mixed_types": (lambda: Probe(mixed_types), 1),
-    "boolean_first": (lambda: Probe(boolean_first), 1),
-    "same_twice": (lambda: Probe(same_twice), 1),
-    "no_parameters": (NoParameters, 1),
-}
-
-
-@shared_export
-def check_signature(name, cell, prefix):
-    build, count = SIGNATURES[name]
-    # Sorted as text or as numbers, these names are in another order than the arguments.
-    input_spec = [spec(None, 4, name=f"x{5 * index % 12}") for index in range(count)]
-    batches = [[normal(size, 4, seed=seed) for seed in range(count)] for size in (3, 1)]
-    return export(build(), cell, prefix, input_spec, batches)
-
-
 @each_loader()
-@pytest.mark.parametrize("name", SIGNATURES)
-def test_signature(name, loader, check_signature):
-    check_signature(name, loader)
+@each_case(SIGNATURES)
+def test_signature(case, loader, check_case):
+    check_case(case, loader)
 
 
 def words(y):

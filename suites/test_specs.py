@@ -6,8 +6,10 @@ import pytest
 from paddle import nn
 
 from cellkit import compat
-from cellkit.exporting import Sample, assert_reproduces, eager_samples, export, spec
-from cellkit.loaders import load_jit
+from cellkit.cases.case import each_case
+from cellkit.cases.signatures import OPEN_DIMENSIONS
+from cellkit.exporting import Sample, assert_reproduces, eager_samples, spec
+from cellkit.loading import load_jit
 from cellkit.marks import ast_only, each_loader, legacy_only, pir_only
 from cellkit.probe import Probe
 from cellkit.shared_export import shared_export
@@ -291,21 +293,7 @@ def test_save_needs_a_spec_or_a_call(cell, prefix):
 # Dynamic dimensions
 
 
-def merged(y):
-    return y.reshape([y.shape[0] * y.shape[1], 4])
-
-
-def reduced(y):
-    return y.mean(axis=1), y[:, -1]
-
-
-@shared_export
-def check_dynamic(body, cell, prefix):
-    batches = [[normal(*shape)] for shape in [(2, 3, 4), (1, 6, 4), (5, 1, 4)]]
-    return export(Probe(body), cell, prefix, [spec(None, None, 4)], batches)
-
-
 @each_loader()
-@pytest.mark.parametrize("body", [merged, reduced])
-def test_dynamic_dimensions(body, loader, check_dynamic):
-    check_dynamic(body, loader)
+@each_case(OPEN_DIMENSIONS)
+def test_dynamic_dimensions(case, loader, check_case):
+    check_case(case, loader)

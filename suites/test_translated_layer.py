@@ -10,7 +10,7 @@ from paddle import nn
 from cellkit import compat
 from cellkit.compare import assert_outputs_match
 from cellkit.exporting import assert_close, assert_reproduces, eager_samples, export, spec
-from cellkit.loaders import load_jit
+from cellkit.loading import load_jit
 from cellkit.probe import Probe
 from cellkit.tensors import call, normal, to_arrays
 

@@ -12,7 +12,7 @@ from cellkit.exporting import (
     export,
     spec,
 )
-from cellkit.loaders import load_jit
+from cellkit.loading import load_jit
 from cellkit.probe import Probe
 from cellkit.tensors import call, normal
 

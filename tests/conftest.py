@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 from paddle_matrix import cli as command
 from support import ROOT, Ran
 
+collect_ignore = ["stored/version_1"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -12,12 +12,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.kinds import KINDS
+from paddle_matrix.project.sources import sources_of
 from paddle_matrix.results.model import Case, Outcome, Result, Wheel, decide
-from paddle_matrix.results.store import result_folder, write_result
+from paddle_matrix.results.store import write_result
 from paddle_matrix.running.cell import Run
-from paddle_matrix.running.job import Job, known_issues_of
-from paddle_matrix.running.sources import sources_of
+from paddle_matrix.running.job import Job
 
 ROOT = Path(__file__).parent.parent
 MATRIX = (ROOT / "matrix.toml").read_text()
@@ -48,6 +50,10 @@ class Ran:
     @property
     def statuses(self):
         return {cell["id"]: cell["status"] for cell in self.json["cells"]}
+
+    def test(self, name):
+        [found] = [each for each in self.json["tests"] if each["id"].rpartition("::")[2] == name]
+        return found
 
     def outcomes(self, cell=AST):
         tests = self.json["tests"]
@@ -93,6 +99,13 @@ def write_matrix(path="matrix.toml", *, change=None, add=""):
     return write(path, f"{text}\n{textwrap.dedent(add)}")
 
 
+def one_cell_project(folder="."):
+    """A matrix that runs the folder `tests`, with a policy, `one`, that requires one cell."""
+    cells = '{ paddle = "newest", device = "cpu", ir = "pir", graph = "ast" }'
+    change = {'suites = ["builtin"]': 'suites = ["tests"]'}
+    write_matrix(Path(folder, "matrix.toml"), change=change, add=f"[policy.one]\ncells = {cells}")
+
+
 def make_result(results, cell_id=AST, tests=None, *, plan=(), matrix=None, obstacle=None, **fields):
     """Writes what a run of the default matrix would, with these outcomes. Returns the folder."""
     matrix = matrix or load_matrix(ROOT / "matrix.toml")
@@ -117,7 +130,7 @@ def make_result(results, cell_id=AST, tests=None, *, plan=(), matrix=None, obsta
     record = replace(
         run.new_record(cell), status=verdict.status, reason=verdict.reason, **defaults | fields
     )
-    folder = result_folder(Path(results), record.kind, cell_id)
+    folder = KINDS[record.kind].folder(Path(results), cell_id)
     write_result(folder, Result(record, cases))
     return folder
 
@@ -133,5 +146,5 @@ def make_wheel(folder, name="demo", version="1.0", tag="py3-none-any", code=""):
             f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         )
         wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
-        wheel.writestr(f"{info}/RECORD", "")
+        wheel.writestr(f"{info}/RECORD", f"{name}.py,,{len(code)}\n")
     return path

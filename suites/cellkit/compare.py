@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,13 +11,49 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 
 
+class Comparison(NamedTuple):
+    largest_error: float | None  # None where the outputs cannot be held against each other
+    mismatch: str = ""  # "count", "shape", "dtype", "nan" or "values"; "" if they match
+    message: str = ""
+
+
+# Each is told of every comparison that a test asserts.
+observers: list[Callable[[Comparison], None]] = []
+
+
 def assert_outputs_match(
     actual: Sequence[ArrayLike], expected: Sequence[ArrayLike], *, rtol: float, atol: float
 ) -> float:
-    """Require `|actual - expected| <= atol + rtol * |expected|`, and return the largest error.
+    """Require that `compare_outputs` finds no mismatch, and return the largest error."""
+    __tracebackhide__ = True
+    comparison = compare_outputs(actual, expected, rtol=rtol, atol=atol)
+    for observer in observers:
+        observer(comparison)
+    if comparison.mismatch:
+        # No subclass, since known issues go by the name of the exception.
+        error = AssertionError(comparison.message)
+        vars(error)["cellkit_mismatch"] = comparison.mismatch
+        raise error
+    assert comparison.largest_error is not None
+    return comparison.largest_error
+
+
+def mismatch_of(error: BaseException) -> str:
+    """The mismatch that an error reports, or repeats in other words; "" if it is about none."""
+    mismatch = str(vars(error).get("cellkit_mismatch", ""))
+    if not mismatch and isinstance(error, AssertionError) and error.__context__:
+        return mismatch_of(error.__context__)
+    return mismatch
+
+
+def compare_outputs(
+    actual: Sequence[ArrayLike], expected: Sequence[ArrayLike], *, rtol: float, atol: float
+) -> Comparison:
+    """Whether `|actual - expected| <= atol + rtol * |expected|`, and if not, the first mismatch.
 
     Counts, shapes and dtypes must be equal, and NaN is refused on either side. Integers and
     booleans are always compared exactly. With both tolerances 0, every bit must be equal.
+    uint16 is how Paddle hands bfloat16 to numpy, and is compared as that.
     """
     __tracebackhide__ = True
     for outputs in (actual, expected):
@@ -27,23 +63,32 @@ def assert_outputs_match(
     if not expected:
         raise AssertionError("there are no expected outputs, so nothing would be compared")
     if len(actual) != len(expected):
-        raise AssertionError(f"got {len(actual)} outputs, expected {len(expected)}")
-    return max(
+        return Comparison(None, "count", f"got {len(actual)} outputs, expected {len(expected)}")
+    each = [
         _compare(f"output {index}", np.asarray(got), np.asarray(wanted), rtol, atol)
         for index, (got, wanted) in enumerate(zip(actual, expected))
-    )
+    ]
+    first = next((one for one in each if one.mismatch), each[0])
+    errors = [one.largest_error for one in each if one.largest_error is not None]
+    return first._replace(largest_error=max(errors) if len(errors) == len(each) else None)
 
 
-def _compare(name: str, actual: Array, expected: Array, rtol: float, atol: float) -> float:
-    __tracebackhide__ = True
+def _compare(name: str, actual: Array, expected: Array, rtol: float, atol: float) -> Comparison:
     if actual.shape != expected.shape:
-        raise AssertionError(f"{name} has shape {[*actual.shape]}, expected {[*expected.shape]}")
+        shapes = f"{[*actual.shape]}, expected {[*expected.shape]}"
+        return Comparison(None, "shape", f"{name} has shape {shapes}")
     if actual.dtype != expected.dtype:
-        raise AssertionError(f"{name} has dtype {actual.dtype}, expected {expected.dtype}")
+        dtypes = f"{_dtype_name(actual)}, expected {_dtype_name(expected)}"
+        return Comparison(None, "dtype", f"{name} has dtype {dtypes}")
+    if expected.dtype == np.uint16:
+        as_floats = [_from_bfloat16(actual), _from_bfloat16(expected)]
+        # Real integers would mostly read as next to zero, and any two of those as alike.
+        if not all((np.abs(values) <= max(atol, 1e-10)).all() for values in as_floats):
+            actual, expected = as_floats
     if np.isnan(expected).any():
-        raise AssertionError(f"the expected value of {name} holds NaN")
+        return Comparison(None, "nan", f"the expected value of {name} holds NaN")
     if np.isnan(actual).any():
-        raise AssertionError(f"{name} holds NaN")
+        return Comparison(None, "nan", f"{name} holds NaN")
 
     error = _absolute_error(actual, expected)
     if not np.issubdtype(expected.dtype, np.inexact):
@@ -55,13 +100,24 @@ def _compare(name: str, actual: Array, expected: Array, rtol: float, atol: float
         scale = np.where(np.isfinite(expected), np.abs(expected), 0).astype(np.float64)
         wrong, limit = error > atol + rtol * scale, f"rtol {rtol:g}, atol {atol:g}"
 
-    if wrong.any():
-        worst = np.unravel_index(np.where(wrong, error, -1).argmax(), error.shape)
-        raise AssertionError(
-            f"{name} is off by up to {error[worst]:.3g} in {wrong.sum()} of {wrong.size} values"
-            f" ({limit})\nat {[*map(int, worst)]}: got {actual[worst]}, expected {expected[worst]}"
-        )
-    return float(error.max(initial=0))
+    largest = float(error.max(initial=0))
+    if not wrong.any():
+        return Comparison(largest)
+    worst = np.unravel_index(np.where(wrong, error, -1).argmax(), error.shape)
+    message = (
+        f"{name} is off by up to {error[worst]:.3g} in {wrong.sum()} of {wrong.size} values"
+        f" ({limit})\nat {[*map(int, worst)]}: got {actual[worst]}, expected {expected[worst]}"
+    )
+    return Comparison(largest, "values", message)
+
+
+def _dtype_name(array: Array) -> str:
+    return "bfloat16" if array.dtype == np.uint16 else str(array.dtype)
+
+
+def _from_bfloat16(bits: Array) -> Array:
+    """bfloat16 is the upper half of a float32."""
+    return np.asarray(bits.astype(np.uint32) << np.uint32(16)).view(np.float32)
 
 
 def _absolute_error(actual: Array, expected: Array) -> Array:

@@ -99,6 +99,33 @@ def onednn_library() -> str:
     return str(libraries[0])
 
 
+def builds_pir() -> bool:
+    """Which IR Paddle's Python side builds. Its guards switch that apart from the flag."""
+    from paddle.base import framework
+
+    return bool(framework.use_pir_api())
+
+
+def build_pir(enabled: bool) -> None:
+    """Switch Paddle's Python side, as leaving one of its guards would have."""
+    import paddle
+    from paddle.base import framework
+
+    if hasattr(paddle.pir_utils, "_switch_to_pir_"):
+        getattr(paddle.pir_utils, "_switch_to_pir_" if enabled else "_switch_to_old_ir_")()
+    elif not enabled:  # before 3.0
+        framework.global_var._use_pir_api_ = False
+        for name in ("Program", "program_guard", "default_main_program", "default_startup_program"):
+            setattr(paddle.base, name, getattr(framework, name))
+            setattr(paddle.static, name, getattr(framework, name))
+
+
+def to_static_enabled() -> bool:
+    from paddle.jit.dy2static.program_translator import ProgramTranslator
+
+    return bool(ProgramTranslator().enable_to_static)
+
+
 def forget_conversions() -> None:
     """Make the next conversion independent of those before it.
 

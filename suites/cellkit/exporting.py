@@ -12,7 +12,8 @@ import paddle
 from cellkit import compat
 from cellkit.cell import Cell
 from cellkit.compare import Array, assert_outputs_match
-from cellkit.loaders import Run
+from cellkit.loading import Run
+from cellkit.stages import EXPORT, stage
 from cellkit.tensors import call
 
 
@@ -54,6 +55,7 @@ def convert(layer: Any, cell: Cell, inputs: Sequence[Array], **options: Any) -> 
         return call(layer, inputs)
 
 
+@stage(EXPORT)
 def export(
     layer: Any,
     cell: Cell,

@@ -1,157 +1,74 @@
-"""The ways to load a saved model. A new loader is one entry in a table at the end of this file.
+"""The table of loaders. A new loader is one entry in it.
 
-Each takes an export's prefix and gives a function from input arrays to output arrays, both in
-the model's own order. None assumes that the export came from these suites or this release.
+The tool reads this file too, where there is no Paddle. So at its top it imports only the standard
+library, and a function written here does its own imports.
 """
 
 from __future__ import annotations
 
-import contextlib
-import functools
-from collections.abc import Callable, Iterator, Sequence
+import importlib
+import pkgutil
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-import paddle
-import paddle.inference
+if TYPE_CHECKING:
+    from cellkit.cell import Cell
+    from cellkit.loading import Run
 
-from cellkit import compat
-from cellkit.cell import Cell
-from cellkit.compare import Array
-from cellkit.tensors import flatten, to_arrays, to_tensors
-
-Run = Callable[[Sequence[Array]], list[Array]]
-
-STATE_DICT_SUFFIX = ".pdparams"
+# The format that the cell's IR mode writes (.json or .pdmodel), and the one that it does not.
+OWN_FORMAT, OTHER_FORMAT = "own", "other"
 
 
-@contextlib.contextmanager
-def static_mode(scope: Any) -> Iterator[None]:
-    paddle.enable_static()
-    try:
-        with paddle.static.scope_guard(scope):
-            yield
-    finally:
-        paddle.disable_static()
+class Loader(NamedTuple):
+    name: str
+    # From an export's prefix and the cell, to a function from input arrays to output arrays.
+    function: Callable[[Path, Cell], Run] | str  # or its name, as "module:function"
+    formats: tuple[str, ...] = (OWN_FORMAT,)
+    devices: tuple[str, ...] = ()  # kinds of place, such as "cpu" or "gpu"; none means all
+    packages: tuple[str, ...] = ()  # requirements, installed in the cells that it runs in
+    optimises: bool = False  # it rewrites the graph, so it is a poor reference
+
+    def runs_on(self, place: str) -> bool:
+        return not self.devices or place.partition(":")[0] in self.devices
+
+    def __call__(self, prefix: Path, cell: Cell, **options: Any) -> Run:
+        from cellkit.stages import LOAD, RUN, stage
+
+        named = self.function
+        load = pkgutil.resolve_name(named) if isinstance(named, str) else named
+        with stage(LOAD):
+            return stage(RUN)(load(prefix, cell, **options))
 
 
-def load_state_dict(layer: Any, prefix: Path, cell: Cell) -> Run:
-    """Fill a newly built layer from `prefix.pdparams`, and run it eagerly."""
-    state = paddle.load(str(compat.with_suffix(prefix, STATE_DICT_SUFFIX)))
-    missing, unexpected = layer.set_state_dict(state)
-    if missing or unexpected:
-        raise AssertionError(f"the state_dict lacks {missing} and has {unexpected} to spare")
-    return _layer_runner(layer, cell)
+_BOTH_FORMATS = (OWN_FORMAT, OTHER_FORMAT)
+_TABLE: Sequence[Loader] = [
+    Loader("jit", "cellkit.loading:load_jit"),
+    Loader("executor", "cellkit.loading:load_executor"),
+    Loader("predictor", "cellkit.loading:load_predictor", _BOTH_FORMATS, optimises=True),
+    Loader(
+        "predictor-onednn",
+        "cellkit.loading:load_onednn_predictor",
+        _BOTH_FORMATS,
+        devices=("cpu",),
+        optimises=True,
+    ),
+]
 
-
-def load_jit(prefix: Path, cell: Cell) -> Run:
-    return _layer_runner(paddle.jit.load(str(prefix)), cell)
-
-
-def load_executor(prefix: Path, cell: Cell, **filenames: str) -> Run:
-    """With `model_filename` and `params_filename`, the prefix is their directory."""
-    # A scope of its own, or weights left by an earlier load could stand in for missing ones.
-    scope = paddle.static.Scope()
-    with static_mode(scope):
-        executor = paddle.static.Executor(cell.place)
-        program, feeds, fetches = paddle.static.load_inference_model(
-            str(prefix), executor, **filenames
-        )
-
-    def run(inputs: Sequence[Array]) -> list[Array]:
-        with static_mode(scope):
-            outputs = executor.run(program, feed=_by_name(feeds, inputs), fetch_list=fetches)
-        return [np.array(output) for output in outputs]
-
-    return run
-
-
-def load_predictor(prefix: Path, cell: Cell, *, onednn: bool = False) -> Run:
-    config = predictor_config(prefix, cell)
-    compat.set_onednn(config, onednn)
-    return predictor_runner(paddle.inference.create_predictor(config))
-
-
-def predictor_config(prefix: Path, cell: Cell) -> Any:
-    """The Predictor's default settings, for this export on the cell's device."""
-    params = compat.with_suffix(prefix, compat.PARAMS_SUFFIX)
-    # A model with no parameters has no such file.
-    config = paddle.inference.Config(
-        str(compat.graph_file(prefix, cell)), str(params) if params.exists() else ""
-    )
-    place_predictor(config, cell)
-    return config
-
-
-def place_predictor(config: Any, cell: Cell) -> None:
-    kind, _, number = cell.place.partition(":")
-    index = int(number or 0)
-    if kind == "cpu":
-        config.disable_gpu()
-        return
-    if kind == "gpu":
-        config.enable_use_gpu(memory_pool_init_size_mb=64, device_id=index)
-        placed = config.use_gpu()
-    elif kind == "xpu":
-        config.enable_xpu()
-        config.set_xpu_device_id(index)
-        placed = config.use_xpu()
-    else:
-        config.enable_custom_device(kind, index)
-        placed = kind in paddle.device.get_all_custom_device_type()
-    # A wheel without the device only logs a line, and goes on with the CPU.
-    if not placed:
-        raise AssertionError(f"the Predictor cannot use {cell.place}, and would run on the CPU")
-
-
-def predictor_runner(predictor: Any) -> Run:
-    def run(inputs: Sequence[Array]) -> list[Array]:
-        for name, array in _by_name(predictor.get_input_names(), inputs).items():
-            predictor.get_input_handle(name).copy_from_cpu(np.asarray(array, order="C"))
-        predictor.run()
-        return [
-            predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()
-        ]
-
-    return run
-
-
-def _layer_runner(layer: Any, cell: Cell) -> Run:
-    layer.eval()
-
-    def run(inputs: Sequence[Array]) -> list[Array]:
-        outputs = flatten(layer(*to_tensors(inputs)))
-        _require_place(outputs, cell)
-        return to_arrays(outputs)
-
-    return run
-
-
-def _require_place(outputs: Sequence[Any], cell: Cell) -> None:
-    """Shapes and counters stay on the host by design, so only floating-point outputs count."""
-    places = {str(output.place) for output in outputs if output.is_floating_point()}
-    if places and places.isdisjoint({f"Place({cell.place})", f"Place({cell.place}:0)"}):
-        raise AssertionError(f"computed on {', '.join(sorted(places))}, not on {cell.place}")
-
-
-def _by_name(names: Sequence[str], inputs: Sequence[Array]) -> dict[str, Array]:
-    if len(names) != len(inputs):
-        raise AssertionError(f"the model takes the inputs {[*names]}, but got {len(inputs)}")
-    return dict(zip(names, inputs))
-
-
-FILE_LOADERS: dict[str, Callable[[Path, Cell], Run]] = {
-    "jit": load_jit,
-    "executor": load_executor,
-    "predictor": load_predictor,
-    "predictor-onednn": functools.partial(load_predictor, onednn=True),
-}
+FILE_LOADERS = {loader.name: loader for loader in _TABLE}
 
 # This one needs the model's code as well as its files: see `load_state_dict`.
 STATE_DICT = "state_dict"
 
 
 def applies(loader: str, cell: Cell) -> bool:
-    """oneDNN is a library for the CPU."""
-    return loader != "predictor-onednn" or cell.place == "cpu"
+    record = FILE_LOADERS.get(loader)
+    # A project's conftest may have put a bare function into the table.
+    return not isinstance(record, Loader) or record.runs_on(cell.place)
+
+
+def __getattr__(name: str) -> Any:
+    """The helpers of `cellkit.loading` import from here too."""
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return getattr(importlib.import_module("cellkit.loading"), name)

@@ -1,70 +1,7 @@
-"""The pytest plug-in: the `cell` fixture, and a clean Paddle for every test.
+"""What `pytest -p cellkit.plugin` loads."""
 
-State is undone at the scope that set it. What a module's import or a class's set-up switches on
-holds for that module or class, as its author meant, and for nothing else.
-"""
+from cellkit.harness.plugin import cell
 
-from __future__ import annotations
+__all__ = ["cell"]
 
-import contextlib
-from collections.abc import Generator, Iterator
-from typing import Any
-
-import pytest
-
-from cellkit import compat, state
-from cellkit.cell import Cell, current_cell
-
-_IMPORT_EFFECTS = pytest.StashKey[state.State]()
-
-
-@pytest.fixture(scope="session")
-def cell() -> Cell:
-    """The cell that the test runs in: its graph mode, place and tolerances."""
-    return current_cell()
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--only-test", action="append", metavar="ID", help="run the test of this id")
-
-
-def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if wanted := config.getoption("--only-test"):
-        items[:] = [item for item in items if item.nodeid in wanted]
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
-    if not isinstance(collector, pytest.Module):
-        return (yield)
-    with state.restored() as before:
-        report = yield
-        effects = state.changes(before, state.snapshot())
-    kept = {key: value for key, value in effects.items() if key not in state.LABEL}
-    collector.stash[_IMPORT_EFFECTS] = kept
-    return report
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _paddle_state_of_module(request: pytest.FixtureRequest) -> Iterator[None]:
-    with state.restored():
-        state.apply(request.node.stash.get(_IMPORT_EFFECTS, {}))
-        yield
-
-
-@pytest.fixture(scope="class", autouse=True)
-def _paddle_state_of_class() -> Iterator[None]:
-    with state.restored():
-        yield
-
-
-@pytest.fixture(autouse=True)
-def _paddle_state_of_test(request: pytest.FixtureRequest) -> Iterator[None]:
-    # It reaches into Paddle's internals, which a release outside the matrix may have moved.
-    with contextlib.suppress(AttributeError, ImportError):
-        compat.forget_conversions()
-    if request.cls is None:  # outside a class, the class scope already ends with the test
-        yield
-    else:
-        with state.restored():
-            yield
+pytest_plugins = ["cellkit.harness.plugin"]

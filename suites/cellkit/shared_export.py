@@ -12,6 +12,7 @@ import pytest
 from cellkit.cell import Cell
 from cellkit.exporting import Sample, assert_reproduces
 from cellkit.loaders import FILE_LOADERS
+from cellkit.stages import EXPORT, stage
 
 
 def shared_export(write: Callable[[Any, Cell, Path], list[Sample]]) -> Any:
@@ -26,7 +27,8 @@ def shared_export(write: Callable[[Any, Cell, Path], list[Sample]]) -> Any:
         @functools.cache
         def exported(case: Hashable) -> tuple[Path, list[Sample]]:
             prefix = tmp_path_factory.mktemp("export") / "model.v1"
-            return prefix, write(case, cell, prefix)
+            with stage(EXPORT):
+                return prefix, write(case, cell, prefix)
 
         def check(case: Hashable, loader: str) -> None:
             __tracebackhide__ = True

@@ -10,7 +10,12 @@ from cellkit.jobs import load_samples, parameters
 from cellkit.loaders import FILE_LOADERS, applies
 
 READS = [
-    pytest.param(saved, loader, id=f"{saved['model']}-{loader}@{saved['writer']}")
+    pytest.param(
+        saved,
+        loader,
+        id=f"{saved['model']}-{loader}@{saved['writer']}",
+        marks=pytest.mark.about(case=saved["model"], writer=saved["writer"]),
+    )
     for saved in parameters()["models"]
     for loader in FILE_LOADERS
     if applies(loader, current_cell())
@@ -18,15 +23,14 @@ READS = [
 
 
 @pytest.mark.parametrize(("saved", "loader"), READS)
-def test_read(saved, loader, cell, record_property):
+def test_read(saved, loader, cell):
     if saved["not_written"]:
         pytest.skip(saved["not_written"])
     folder = Path(saved["folder"])
     # Two devices took part, so the numbers are as exact as the coarser one.
     rtol, atol = max(cell.rtol, saved["rtol"]), max(cell.atol, saved["atol"])
     run = FILE_LOADERS[loader](folder / "model", cell)
-    errors = [
+    samples = load_samples(folder)
+    assert samples, "the archive holds no inputs for this model"
+    for sample in samples:
         assert_outputs_match(run(sample.inputs), sample.outputs, rtol=rtol, atol=atol)
-        for sample in load_samples(folder)
-    ]
-    record_property("note", f"largest error {max(errors):.2g}")

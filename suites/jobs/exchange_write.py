@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-import pytest
-
+from cellkit import compat
+from cellkit.cases import CASES
+from cellkit.cases.case import EXCHANGE, each_case
 from cellkit.jobs import parameters, save_samples
-from cellkit.models import MODELS, export_model
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_write(model, cell):
-    folder = Path(parameters()["staging"], cell.id, model)
+@each_case(CASES, EXCHANGE)
+def test_write(case, cell):
+    folder = Path(parameters()["staging"], cell.id, case)
     folder.mkdir(parents=True)
-    save_samples(folder, export_model(model, cell, folder / "model"))
-    assert (folder / "model.pdiparams").stat().st_size > 0
+    save_samples(folder, CASES[case].export(cell, folder / "model"))
+    assert compat.graph_file(folder / "model", cell).stat().st_size > 0

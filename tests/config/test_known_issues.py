@@ -1,11 +1,13 @@
 import pytest
 
-from paddle_matrix.config.known_issues import load_known_issues
+from paddle_matrix.config.known_issues import known_issues_of, load_known_issues
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.errors import UsageError
-from paddle_matrix.running.job import Job, known_issues_of
-from paddle_matrix.running.judging import Fault, Judge, check_every_entry_matches
-from paddle_matrix.running.sources import builtin_source, user_source
+from paddle_matrix.project.sources import builtin_source, user_source
+from paddle_matrix.results.model import Subject
+from paddle_matrix.running.faults import Fault
+from paddle_matrix.running.job import Job
+from paddle_matrix.running.judging import Attempt, Judge, check_every_entry_matches
 from support import AST, ROOT, write
 
 TEST = "suites/test_export.py::test_x[a]"
@@ -51,7 +53,7 @@ def judge_of(job, paddle="3.3.1", numpy="2.4.6"):
     ],
 )
 def test_only_the_listed_way_of_failing_is_known(job_with, faults, outcome):
-    assert judge_of(job_with(ENTRY)).judge(TEST, faults, None, "").outcome == outcome
+    assert judge_of(job_with(ENTRY)).judge(Attempt(TEST, faults=faults)).outcome == outcome
 
 
 @pytest.mark.parametrize(
@@ -60,12 +62,54 @@ def test_only_the_listed_way_of_failing_is_known(job_with, faults, outcome):
     ids=["older numpy", "a source build follows every release"],
 )
 def test_an_entry_holds_by_what_was_observed(job_with, observed, outcome):
-    assert judge_of(job_with(ENTRY), **observed).judge(TEST, [LISTED], None, "").outcome == outcome
+    assert (
+        judge_of(job_with(ENTRY), **observed).judge(Attempt(TEST, faults=[LISTED])).outcome
+        == outcome
+    )
 
 
-def test_a_known_hang_has_its_own_limit(job_with):
-    judge = judge_of(job_with(ENTRY.replace('outcome = "failed"', HANG)))
-    assert (judge.time_limit(TEST), judge.time_limit("suites/other.py::test")) == (4, 60)
+def hang_in(stage):
+    start = ENTRY.partition('outcome = "failed"')[0]
+    return f'{start}{HANG}\n{stage}\nsummary = "a"\nworkaround = "b"'
+
+
+def test_a_known_hang_has_its_short_limit_only_in_its_stage(job_with):
+    judge = judge_of(job_with(hang_in('stage = "run"')))
+    assert [judge.short_limit(Attempt(TEST), stage) for stage in ("run", "load")] == [4, None]
+    assert judge.short_limit(Attempt("suites/other.py::test"), "run") is None
+    for unmarked in ("", 'stage = "call"'):
+        assert judge_of(job_with(hang_in(unmarked))).short_limit(Attempt(TEST), "call") is None
+
+
+@pytest.mark.parametrize(("waited", "outcome"), [(4.0, "known"), (0.5, "timeout")])
+def test_time_that_went_on_an_earlier_stage_is_no_known_hang(job_with, waited, outcome):
+    attempt = Attempt(TEST, faults=[Fault("timeout", "", "", stage="run", waited=waited)])
+    assert judge_of(job_with(hang_in('stage = "run"'))).judge(attempt).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("change", "failing", "passing"),
+    [
+        (("", ""), "failed", "passed"),
+        (("outcome", 'loaders = ["onnx"]\noutcome'), "known", "fixed"),
+        (("test_x[*]", "test_x[*-onnx]"), "known", "fixed"),
+        (("outcome", 'stage = "export"\noutcome'), "known", "passed"),
+    ],
+    ids=["wildcard", "named", "spelled out", "before any loader"],
+)
+def test_a_later_loader_has_to_be_named(job_with, change, failing, passing):
+    judge = judge_of(job_with(ENTRY.replace(*change)))
+    test, about = "suites/test_export.py::test_x[a-onnx]", Subject(loader="onnx")
+    fault = Fault("failed", "x must be Value", "", "TypeError", stage="export")
+    assert judge.judge(Attempt(test, about, [fault])).outcome == failing
+    assert judge.judge(Attempt(test, about)).outcome == passing
+
+
+def test_each_builtin_crash_or_hang_says_where():
+    issues = (entry.issue for entry in known_issues_of(load_matrix(ROOT / "matrix.toml")))
+    deaths = [issue for issue in issues if issue.outcome in ("crashed", "timeout")]
+    assert deaths
+    assert [issue.id for issue in deaths if not (issue.stage or issue.frame)] == []
 
 
 @pytest.mark.parametrize(
@@ -74,6 +118,8 @@ def test_a_known_hang_has_its_own_limit(job_with):
         ('message = "must be Value"\n', "", r"issue\[1\].message: \(one\) is missing"),
         ('"failed"', '"crashed"', r"issue\[1\].signal"),
         ("must be Value", "(", "not a regular expression"),
+        ("summary", 'frame = "Run"\nsummary', "is for a crash or a hang"),
+        ("summary", 'stage = "laod"\nsummary', "Did you mean 'load'"),
         ('ir = "pir"', 'ir = "pri"', r"issue\[1\].cells.ir"),
         ('"Do not."\n', '"Do not."\n' + ENTRY.partition("schema = 1")[2], "already used"),
     ],

@@ -133,3 +133,17 @@ def test_pip_settings_are_honoured_unless_uv_has_its_own(tmp_path, monkeypatch):
     monkeypatch.setenv("UV_INDEX_URL", "file:///chosen-for-uv")
     assert "UV_DEFAULT_INDEX" not in uv_settings("default")[1]
     assert "UV_INDEX_URL" not in uv_settings("file:///a-devices-own")[1]
+
+
+@pytest.mark.parametrize(
+    "damage", [os.unlink, lambda file: os.truncate(file, 2)], ids=["lost", "cut"]
+)
+def test_an_environment_with_a_damaged_file_is_rebuilt(tmp_path, cli, damage):
+    wheels = publish(tmp_path / "index", "1.0", code=f"unique = {str(tmp_path)!r}")
+    [file] = build(wheels)[0].path.rglob("site-packages/demo.py")
+    whole = file.read_text()
+    damage(file)  # in uv's cache too, where the file is a link to that
+    assert [each["complete"] for each in cli("envs", "--json").json] == [False]
+    assert build(wheels)[1]
+    assert file.read_text() == whole
+    assert not build(wheels)[1]

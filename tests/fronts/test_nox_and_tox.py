@@ -1,7 +1,7 @@
 """Real nox and tox, on the checkout."""
 
-import json
 import os
+import shlex
 import shutil
 import sys
 
@@ -70,9 +70,12 @@ def test_nox_and_tox_give_the_same_results(checkout):
         ran = process([*front, "pir-cpu", "--", "--suite", "test_a.py", "-k", "ast"], checkout)
         assert ran.status == 1, ran
         assert "NOT GREEN: 1 failed, 1 passed" in ran.out
-        assert f"{' '.join(front[-2:])} {SOT} -- --suite test_a.py -- -k ast --only-test" in ran.out
+        printed = ran.out[ran.out.index(f"{' '.join(front[-2:])} {SOT}") :].partition("\n\n")[0]
+        again = process(["sh", "-c", f"{shlex.quote(sys.executable)} -m {printed}"], checkout)
+        assert f"{SOT}: 1 failed" in again.out, again
+        assert (checkout / "results/.repeat" / SOT / "junit.xml").exists()
         assert (checkout / "results/grid.html").exists()
         grids.append(tool(checkout, "grid", "--format", "json"))
         shutil.rmtree(checkout / "results")
     assert grids[0].statuses == {AST: "passed", SOT: "failed"}
-    assert json.loads(grids[0].out)["tests"] == grids[1].json["tests"]
+    assert grids[0].outcomes(SOT) == grids[1].outcomes(SOT) == {"test_ast": "failed"}

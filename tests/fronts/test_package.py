@@ -22,10 +22,9 @@ def test_the_package_runs_the_clones_tests_and_writes_nothing_into_itself(instal
     )
     assert ran.status == 0, ran
     assert tool(tmp_path, *arguments).status == 0
-    grids = [
-        tool(tmp_path, "grid", each, "--format", "json").json for each in ("packaged", "results")
-    ]
-    assert grids[0] == grids[1]
+    grids = [tool(tmp_path, "grid", each, "--format", "json") for each in ("packaged", "results")]
+    assert grids[0].json["cells"] == grids[1].json["cells"]
+    assert grids[0].outcomes() == grids[1].outcomes()
     records = [
         json.loads((tmp_path / each / AST / "cell.json").read_text())
         for each in ("packaged", "results")

@@ -1,13 +1,10 @@
 """The comparison that every suite relies on, at its edges."""
 
-import runpy
-
 import numpy as np
 import pytest
 
-from support import ROOT
-
-match = runpy.run_path(str(ROOT / "suites/cellkit/compare.py"))["assert_outputs_match"]
+from cellkit.compare import assert_outputs_match as match
+from cellkit.compare import compare_outputs
 
 INF, NAN = float("inf"), float("nan")
 
@@ -54,3 +51,19 @@ def test_no_tolerance_means_every_bit(actual, expected):
 def test_a_bare_array_is_not_a_list_of_outputs():
     with pytest.raises(TypeError, match="list of arrays, not ndarray"):
         match(np.ones((2, 2)), [np.ones(2)] * 2, rtol=0, atol=0)
+
+
+def bfloat16(*values):
+    return [(np.array(values, "float32").view("uint32") >> 16).astype("uint16")]
+
+
+def test_uint16_is_bfloat16():
+    assert match(bfloat16(-1 - 2**-7, 0.0), bfloat16(-1, -0.0), rtol=1e-2, atol=0) == 2**-7
+    assert compare_outputs(bfloat16(NAN), bfloat16(NAN), rtol=1, atol=1).mismatch == "nan"
+    assert compare_outputs(bfloat16(2), bfloat16(1), rtol=1e-2, atol=0)[:2] == (1, "values")
+    assert match([bfloat16(3)[0].reshape(())], [bfloat16(3)[0].reshape(())], rtol=0, atol=0) == 0
+
+
+def test_small_integers_in_uint16_still_have_to_be_equal():
+    with pytest.raises(AssertionError, match="must be equal"):
+        match([np.uint16([1, 1000])], [np.uint16([1, 1001])], rtol=1e-2, atol=1e-3)

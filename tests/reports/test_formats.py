@@ -1,16 +1,17 @@
 import csv
 import io
+import re
 import shlex
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from paddle_matrix.reports.terminal import command_lines
-from paddle_matrix.results.model import Case, Outcome
+from paddle_matrix.reports.terminal import command_lines, document
+from paddle_matrix.results.model import Case, Failure, Outcome, Subject
 from paddle_matrix.text import printable_name
 from support import AST, SOT, make_result
 
@@ -40,7 +41,7 @@ def test_text_groups_one_fault_into_one_item_within_100_columns(cli):
     ran = cli("grid")
     assert ran.out.count("* failed: off by") == 1
     assert "40 times" in ran.out
-    assert f"paddle-matrix run {AST} -- --only-test" in ran.out
+    assert f"paddle-matrix run {AST} --results results/.repeat -- --only-test" in ran.out
     assert max(map(cell_len, ran.out.splitlines())) <= 100
 
 
@@ -49,9 +50,10 @@ def test_a_green_cell_shows_its_count_of_known_issues(cli):
     assert "pir-cpu-ast  passed (2)" in cli("grid").out
 
 
-@given(st.lists(st.text("a '\"$\\漢*;", min_size=1, max_size=150), min_size=1, max_size=4))
+@example(["##[a", ":" * 149])
+@given(st.lists(st.text("a '\"$\\漢*;:#[", min_size=1, max_size=150), min_size=1, max_size=4))
 def test_a_wrapped_command_still_means_the_same_to_a_shell(words):
-    lines = command_lines(shlex.join(["printf", r"%s\n", *words]), "    ")
+    lines = document(command_lines(shlex.join(["printf", r"%s\n", *words]), "    ")).splitlines()
     assert max(map(cell_len, lines)) <= 100
     assert subprocess.check_output(["sh", "-c", "\n".join(lines)], text=True).splitlines() == words
 
@@ -104,14 +106,16 @@ def test_json_has_the_documented_fields(cli):
 
 
 def test_exchange_has_a_writer_by_reader_table_that_shows_crashes(cli):
-    read = "suites/jobs/exchange_read.py::test_read[{}-predictor-onednn@legacy-cpu-ast-2.6.2]"
-    cases = {
-        "a": "passed",
-        "b": Case(Outcome.KNOWN, "died on SIGSEGV"),
-        "c": Case(Outcome.SKIPPED, "not written: TypeError"),
+    about = Subject(loader="predictor-onednn", writer="legacy-cpu-ast-2.6.2")
+    failures = {
+        Outcome.PASSED: None,
+        Outcome.KNOWN: Failure(ending="crashed"),
+        Outcome.SKIPPED: Failure(stage="export"),
+        Outcome.INCOMPATIBLE: Failure(stage="load", exception="AssertionError"),  # no wrong numbers
     }
-    make_result("results", tests={read.format(m): c for m, c in cases.items()}, kind="exchange")
+    tests = {o.value: Case(o, subject=about, failure=each) for o, each in failures.items()}
+    make_result("results", tests=tests, kind="exchange")
     for name in ("text", "markdown", "html"):
         report = cli("grid", "--format", name).out
         assert "Exchange through predictor-onednn" in report
-        assert "1/3!kw" in report
+        assert re.search(r"1/4!kiw\b", report)

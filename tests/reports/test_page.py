@@ -79,7 +79,12 @@ def test_filters_are_kept_in_the_url(page):
 
 def test_a_click_shows_the_message_the_log_the_proof_and_the_command(page):
     page.locator("#tests td.crashed").click()
-    for text in ("SIGSEGV", "last words", "c0ffee", f"run {SOT} -- --only-test 'z.py::dies'"):
+    for text in (
+        "SIGSEGV",
+        "last words",
+        "c0ffee",
+        f"{SOT} --results results/.repeat -- --only-test 'z.py::dies'",
+    ):
         expect(page.get_by_role("dialog")).to_contain_text(text)
 
 

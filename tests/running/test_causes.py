@@ -2,7 +2,7 @@
 
 import pytest
 
-from paddle_matrix.running.judging import Fault
+from paddle_matrix.running.faults import Fault
 
 STACK = '\n\n    File "net.py", line 8, in forward\n      total: int = add(x)\n\n'
 
@@ -12,6 +12,8 @@ STACK = '\n\n    File "net.py", line 8, in forward\n      total: int = add(x)\n\
     [
         ("KeyError", "'w_0'", "KeyError: 'w_0'"),
         ("AssertionError", "", "AssertionError"),
+        ("AssertionError", "-1 != 1", "AssertionError: -1 != 1"),
+        ("ValueError", "Error Message Summary:\n-----\n-1 is no axis", "ValueError: -1 is no axis"),
         (
             "ValueError",
             "C++ Traceback:\n0 run()\n-----\nError Message Summary:\n-----\nbad rank\n"

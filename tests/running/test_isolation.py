@@ -1,5 +1,6 @@
 """Users' own suites in a real cell: whatever one test does, the others get a true result."""
 
+import contextlib
 import json
 import os
 import signal
@@ -10,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from paddle_matrix import system
 from support import AST, SOT, TOOL, make_result, tool, tool_env, write
 
 pytestmark = pytest.mark.paddle
@@ -132,7 +134,7 @@ def test_neither_the_caller_nor_another_test_changes_the_cell(tmp_path):
     }
     ran = tool(tmp_path, "run", AST, "--suite", "test_a.py", "--suite", "test_b.py", **stray)
     assert ran.status == 0, ran
-    assert "5 passed" in ran.out
+    assert "1 skipped, 4 passed" in ran.out  # the one that left the label
     folder = tmp_path / "results" / AST
     record = json.loads((folder / "cell.json").read_text())
     assert record["observed"].items() >= {"paddle": "3.3.1", "pir": True, "device": "cpu"}.items()
@@ -148,29 +150,68 @@ def test_a_death_after_the_last_test_is_not_green(tmp_path):
     assert outcomes == {"(exit)": "crashed", "test": "passed"}
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
-def test_an_ended_run_leaves_no_child_and_nothing_green(tmp_path, ending):
+@contextlib.contextmanager
+def hanging_run(folder, *arguments):
+    """A run that has got as far as the hang, with its own folder for temporary files."""
+    write(folder / "test_a.py", DEATHS)
+    (folder / ".tmp").mkdir(exist_ok=True)
+
+    def heed_signals():  # a shell's background job, which this test run may be, ignores some
+        for each in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(each, signal.SIG_DFL)
+
+    with subprocess.Popen(
+        [*TOOL, "run", *arguments, "--suite", "test_a.py::test_hang_in_c"],
+        cwd=folder,
+        env=tool_env(TMPDIR=str(folder / ".tmp")),
+        stderr=subprocess.PIPE,
+        preexec_fn=heed_signals,
+    ) as runner:
+        try:
+            while not (folder / "child.pid").exists():
+                assert runner.poll() is None
+                time.sleep(0.05)
+            yield runner
+        finally:
+            runner.kill()
+
+
+@pytest.mark.parametrize("signals", ["SIGINT", "SIGINT SIGINT SIGINT", "SIGHUP", "SIGKILL"])
+def test_an_ended_run_leaves_no_child_and_nothing_green(tmp_path, signals):
     for cell in (AST, SOT):
         make_result(tmp_path / "results", cell)
-    write(tmp_path / "test_a.py", DEATHS)
-    command = [*TOOL, "run", "pir-cpu", "--suite", "test_a.py::test_hang_in_c"]
-    with subprocess.Popen(
-        command,
-        cwd=tmp_path,
-        env=tool_env(),
-        stderr=subprocess.PIPE,
-        # A shell's background job, which this test run may be, passes SIGINT on as ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as runner:
-        while not (tmp_path / "child.pid").exists():
-            assert runner.poll() is None
-            time.sleep(0.05)
+    with hanging_run(tmp_path, "pir-cpu") as runner:
         children = psutil.Process(runner.pid).children(recursive=True)
-        os.kill(runner.pid, ending)
+        for name in signals.split():
+            os.kill(runner.pid, signal.Signals[name])
+            time.sleep(0.0005)
         assert b"Traceback" not in runner.communicate(timeout=60)[1]
     assert len(children) >= 2
     assert all(has_ended(child.pid) for child in children)
     assert tool(tmp_path, "grid", "--format", "json").statuses == {AST: "missing", SOT: "missing"}
+    assert signals == "SIGKILL" or not list(tmp_path.glob(".tmp/paddle-matrix-*"))
+
+
+def test_a_child_that_was_stopped_gives_no_result_even_once_the_stop_is_over():
+    child = system.Child(["sleep", "600"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    with pytest.raises(system.Stopped), child, system.stopping_children():
+        pass
+
+
+def test_a_second_run_leaves_the_firsts_log_alone_until_its_turn(tmp_path):
+    log = tmp_path / "results" / AST / "output.log"
+    write(tmp_path / "test_b.py", "def test_second(): pass")
+    with hanging_run(tmp_path, AST) as first:
+        before = log.read_text()
+        command = [*TOOL, "run", AST, "pir-cpu-ast-2.6.2", "--suite", "test_b.py"]
+        with subprocess.Popen(command, cwd=tmp_path, env=tool_env(), stderr=-1) as second:
+            assert b"unsupported" in second.stderr.readline()  # so it has retired what it could
+            seen = log.read_text()
+            first.terminate()
+            assert second.wait(120) == 0
+    assert "test_hang_in_c" in before
+    assert seen == before
+    assert "test_hang_in_c" not in log.read_text()
 
 
 def test_ids_that_change_in_every_process_do_not_restart_it_for_ever(tmp_path):

@@ -9,7 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from support import AST, SOT, make_result, make_wheel, write, write_matrix
+from support import (
+    AST,
+    SOT,
+    TOOL,
+    make_result,
+    make_wheel,
+    process,
+    tool,
+    tool_env,
+    write,
+    write_matrix,
+)
 
 PASSES = "def test_a(): pass\n"
 FAILS_ONCE = """
@@ -57,9 +68,9 @@ def test_a_cell_that_is_not_what_its_id_says_is_broken(run, cell, change, cause)
 
 
 @pytest.mark.paddle
-def test_a_conftest_that_switches_the_ir_breaks_the_cell(run):
+def test_a_cell_whose_tests_are_all_off_label_is_broken(run):
     write("conftest.py", "import paddle; paddle.set_flags({'FLAGS_enable_pir_api': False})")
-    assert "BROKEN: not what its id says: FLAGS_enable_pir_api was switched" in run(AST).out
+    assert "BROKEN: no test passed (1 skipped): off-label: it passed with PIR off" in run(AST).out
 
 
 @pytest.mark.paddle
@@ -109,16 +120,35 @@ def test_a_full_disk_leaves_no_old_result_green(cli, run, monkeypatch):
 
 
 @pytest.mark.paddle
-def test_retries_mark_flakes_and_the_printed_command_repeats_a_failure(cli, run):
+def test_retries_mark_flakes(cli, run):
     write("test_a.py", FAILS_ONCE)
-    ran = run(AST, "--retries", "1")
+    run(AST, "--retries", "1")
     assert cli("grid", "--format", "json").outcomes() == {
         "test_flaky": "flaky",
         "test_bad": "failed",
     }
-    command = next(line for line in ran.out.splitlines() if "paddle-matrix run" in line)
-    assert cli(*shlex.split(command)[1:]).status == 1
-    assert cli("grid", "--format", "json").outcomes() == {"test_bad": "failed"}
+
+
+@pytest.mark.paddle
+def test_the_printed_command_repeats_one_test_and_keeps_the_evidence(tmp_path):
+    def repeat(ran):
+        printed = ran.out[ran.out.index("paddle-matrix run") :].partition("\n\n")[0]
+        assert "##[" not in printed
+        assert printed.count("--only-test") == 1
+        return process(
+            ["sh", "-c", printed.replace("paddle-matrix", shlex.join(TOOL))], tmp_path, tool_env()
+        )
+
+    suite = """
+        import pytest
+        @pytest.mark.parametrize("name", ["##[a] 'b' $c " + "::" * 50, "other"])
+        def test_bad(name): assert 1 == 2
+        """
+    write(tmp_path / "test_a.py", suite)
+    first = tool(tmp_path, "run", AST, "--suite", "test_a.py", "--results", "my results")
+    assert f"{AST}: 1 failed" in repeat(repeat(first)).out
+    assert f"{AST}: 2 failed" in tool(tmp_path, "grid", "my results").out
+    assert not (tmp_path / "results").exists()
 
 
 @pytest.mark.paddle
@@ -144,7 +174,11 @@ def test_three_shards_merge_into_the_grid_of_one_run(cli, run):
     for shard in "123":
         assert run("*-cpu-*-3.3.1", "--shard", f"{shard}/3", "--results", shard).status == 0
     whole = cli("grid", "whole", "--format", "json")
-    assert cli("grid", *"123", "--format", "json") == whole
+    merged = cli("grid", *"123", "--format", "json")
+    assert (merged.json["cells"], merged.outcomes(SOT)) == (
+        whole.json["cells"],
+        whole.outcomes(SOT),
+    )
     [lost] = [folder.name for folder in Path("2").iterdir() if folder.name != "grid.html"]
     shutil.rmtree("2")
     ran = cli("grid", *"13", "--format", "json")

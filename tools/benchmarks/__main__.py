@@ -5,10 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import merging, running
+from benchmarks import merging, planning, running
 
 PARTS = {
     "grid": merging.grid,
+    "plan": planning.plan,
     "startup": running.startup,
     "setup": running.cold_setup,
     "cell": running.warm_cell,

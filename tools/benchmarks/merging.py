@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.measuring import TOOL, Command, Figure, best_of, measure
-from paddle_matrix.results.model import Case, Outcome, Record, Result, decide
+from paddle_matrix.results.model import Case, Failure, Outcome, Record, Result, Subject, decide
 from paddle_matrix.results.store import write_result
 
 _FILES, _CASES, _FAILING = 100, 2000, 0.02
@@ -60,10 +60,12 @@ def _write_reports(folder: Path, count: int) -> None:
     for number in range(count):
         cases = {}
         for test in range(_CASES):
-            case = Case(Outcome.PASSED, seconds=chance.random())
+            about, error = Subject(f"model_{test}", "jit"), float(f"{chance.random() / 1e6:.3g}")
+            case = Case(Outcome.PASSED, seconds=chance.random(), subject=about, largest_error=error)
             if chance.random() < _FAILING:
                 message = f"AssertionError: output 0 is off by up to {chance.random():.3g}"
-                case = Case(Outcome.FAILED, message, chance.randbytes(500).hex(" ", 8))
+                trace, failure = chance.randbytes(500).hex(" ", 8), Failure("compare", "", "values")
+                case = Case(Outcome.FAILED, message, trace, subject=about, failure=failure)
             cases[f"suites/test_group_{test // 100}.py::test_round_trip[model_{test}-jit]"] = case
         axes = {"ir": "pir", "device": "cpu", "graph": "ast", "paddle": f"3.{number}.0"}
         record = Record(

@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks.measuring import NOX, TOOL, Figure, best_of, disk_mib, environment, measure
 from paddle_matrix import resources
 from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.project.sources import builtin_source
 from paddle_matrix.results.discovery import read_own_result
-from paddle_matrix.running.sources import builtin_source
 
 _CPU_CELLS = "*-cpu-*"
 _PLAIN_NOXFILE = """

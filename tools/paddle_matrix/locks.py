@@ -20,3 +20,15 @@ def holding_lock(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextlib.contextmanager
+def trying_lock(path: Path) -> Iterator[bool]:
+    """Yields whether it got the lock, without waiting."""
+    lock = filelock.FileLock(path)
+    with contextlib.suppress(filelock.Timeout):
+        lock.acquire(timeout=0)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()

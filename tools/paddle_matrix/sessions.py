@@ -41,9 +41,10 @@ def describe_sessions(matrix: Matrix) -> dict[str, str]:
 def run_session(name: str, matrix: Path, arguments: Sequence[str], front: Sequence[str]) -> int:
     """The session's exit status, or `NOTHING_RAN`."""
     from paddle_matrix import cli
+    from paddle_matrix.cli.flags import options_of
     from paddle_matrix.cli.output import show_grid
     from paddle_matrix.cli.parser import parse
-    from paddle_matrix.cli.run import run_suites
+    from paddle_matrix.commands import run as command
     from paddle_matrix.results.model import NEUTRAL
 
     if name in _COMMANDS:
@@ -51,7 +52,7 @@ def run_session(name: str, matrix: Path, arguments: Sequence[str], front: Sequen
 
     def run() -> int:
         options = parse(["run", name, "--matrix", str(matrix), *arguments], rest_to_pytest=True)
-        grid = run_suites(options, front)
+        grid = command.run(options_of(command.RunOptions, options, front=front))
         if grid is None:
             return GREEN
         status = show_grid(grid)

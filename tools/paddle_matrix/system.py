@@ -41,6 +41,7 @@ class Child:
     ) -> None:
         raise_if_stopping()
         self._guard = None
+        self._stopped = False
         if POSIX:
             self._guard = subprocess.Popen(
                 _GUARD,
@@ -64,7 +65,7 @@ class Child:
             raise
         _running.add(self)
         if _stopping.is_set():
-            self.kill()
+            self.stop()
 
     def __enter__(self) -> "Child":
         return self
@@ -74,7 +75,13 @@ class Child:
         self.kill()
         self.process.wait()
         self._dismiss_guard()
+        if self._stopped:  # even once the stop is over: its death is no result
+            raise Stopped
         raise_if_stopping()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self.kill()
 
     def ask_for_stack(self) -> None:
         if STACK_SIGNAL:
@@ -124,10 +131,37 @@ def stopping_children() -> Iterator[None]:
     _stopping.set()
     try:
         for child in list(_running):
-            child.kill()
+            child.stop()
         yield
     finally:
         _stopping.clear()
+
+
+@contextlib.contextmanager
+def interrupting_once() -> Iterator[None]:
+    """Ctrl-C, a CI service's SIGTERM and a closed terminal all raise KeyboardInterrupt.
+
+    Only the first does, since a second would cut the clean-up short.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        if not interrupted:
+            interrupted = True
+            raise KeyboardInterrupt
+
+    endings = [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if POSIX else [])]
+    heeded = [each for each in endings if signal.getsignal(each) != signal.SIG_IGN]  # as by nohup
+    before = {each: signal.signal(each, interrupt) for each in heeded}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
 
 
 def signal_name(returncode: int) -> str:

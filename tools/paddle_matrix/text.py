@@ -1,6 +1,10 @@
-"""Making other people's text safe to show."""
+"""Making other people's text safe to show, and putting words in order."""
 
 import re
+import shlex
+import sys
+from collections.abc import Iterable
+from typing import NamedTuple
 
 # Control characters, what XML forbids, and the marks that reorder or break a line.
 _UNSAFE = re.compile(
@@ -8,6 +12,20 @@ _UNSAFE = re.compile(
 )
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 _URL_TOKEN = re.compile(r"(?i)([?&][\w-]*(?:token|key|secret|password|signature|sig)=)[^&\s]+")
+
+
+class Table(NamedTuple):
+    """A small table of words that each format can draw. The first column names the rows."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    legend: str = ""
+
+
+def say(message: str) -> None:
+    """Messages go to standard error, as standard output is for data."""
+    print(printable(message), file=sys.stderr)
 
 
 def printable(text: str) -> str:
@@ -37,6 +55,17 @@ def shortened(text: str, limit: int) -> str:
     return f"{text[:head]}\n[... {len(text) - limit} characters cut ...]\n{text[-tail:]}"
 
 
+def quoted(word: str) -> str:
+    """For a shell, and so that no part of it reads as a command to the log of a CI service."""
+    if word.startswith(":") or "##[" in word:
+        return "'" + word.replace("'", "'\"'\"'").replace("##[", "##''[") + "'"
+    return shlex.quote(word)
+
+
+def command_line(words: Iterable[str]) -> str:
+    return printable(" ".join(map(quoted, words)))
+
+
 def without_credentials(text: str) -> str:
     return _URL_TOKEN.sub(r"\1***", _URL_LOGIN.sub("***@", text))
 
@@ -48,3 +77,13 @@ def plural(count: int, noun: str) -> str:
 def some_of(names: list[str], limit: int = 4) -> str:
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
+
+
+def natural(text: str) -> list[tuple[bool, int, str]]:
+    """A sort key under which 3.10 follows 3.9, and words follow numbers."""
+    parts = re.findall(r"[0-9]{1,18}|[^0-9]+", text)
+    return [(not part.isascii() or not part.isdigit(), _number(part), part) for part in parts]
+
+
+def _number(part: str) -> int:
+    return int(part) if part.isascii() and part.isdigit() else 0

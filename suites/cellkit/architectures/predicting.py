@@ -12,7 +12,8 @@ from cellkit import compat
 from cellkit.architectures.training import Architecture, Training, convert
 from cellkit.cell import Cell
 from cellkit.exporting import Sample, eager_samples
-from cellkit.loaders import STATE_DICT_SUFFIX
+from cellkit.loading import STATE_DICT_SUFFIX
+from cellkit.stages import EXPORT, stage
 from cellkit.tensors import to_tensors
 
 # Neither is the size that was trained with, and the seeds are not training's.
@@ -38,6 +39,7 @@ def save_state_dict(training: Training, prefix: Path) -> None:
     paddle.save(training.layer.state_dict(), str(compat.with_suffix(prefix, STATE_DICT_SUFFIX)))
 
 
+@stage(EXPORT)
 def export(
     architecture: Architecture, training: Training, cell: Cell, prefix: Path
 ) -> list[Sample]:

@@ -6,12 +6,14 @@ import ctypes
 import functools
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import paddle
 from paddle.utils.cpp_extension import extension_utils
 
+from cellkit.cell import current_cell
 from cellkit.compare import Array
 
 
@@ -45,3 +47,9 @@ class Operators:
 def load_operators(library: Path) -> Operators:
     """Paddle registers an operator once in a process."""
     return Operators(library)
+
+
+def run_on(place: str, library: Path, check: Callable[..., Any], **arguments: Any) -> Any:
+    """`check(operators, cell, ...)` with the cell moved to that place. For a child process."""
+    paddle.set_device(place)
+    return check(load_operators(library), replace(current_cell(), place=place), **arguments)

@@ -14,6 +14,7 @@ from cellkit.exporting import spec
 from cellkit.loaders import FILE_LOADERS
 from cellkit.native.operators import Observed, Operators
 from cellkit.native.scenarios import Relu
+from cellkit.stages import EXPORT, stage
 from cellkit.tensors import call, normal
 
 WIDTH = 8
@@ -41,6 +42,7 @@ def expected_outputs() -> list[Array]:
     return call(ScaledRelu(paddle.nn.functional.relu), INPUTS)
 
 
+@stage(EXPORT)
 def save(operators: Operators, cell: Cell, prefix: Path) -> None:
     compat.forget_conversions()
     layer = cell.to_static(ScaledRelu(operators.relu))

@@ -16,7 +16,7 @@ import paddle
 from cellkit import compat
 from cellkit.cell import Cell
 from cellkit.compare import Array
-from cellkit.loaders import static_mode
+from cellkit.loading import static_mode
 from cellkit.native.operators import Observed, Operators
 
 Relu = Callable[[Any], Any]

@@ -1,25 +1,21 @@
-"""The `paddle-matrix` command. Each subcommand's module is imported only when it runs."""
+"""The `paddle-matrix` command. What a subcommand needs is imported only when it runs."""
 
-import importlib
+import contextlib
 import io
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Sequence
 
+from paddle_matrix import system
 from paddle_matrix.cli.parser import parse
 from paddle_matrix.errors import INTERRUPTED, NOT_GREEN, MatrixError
-from paddle_matrix.text import printable
+from paddle_matrix.text import say
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
     options = parse(sys.argv[1:] if arguments is None else arguments)
-    module, _, function = options.handler.partition(":")
-    return guarded(
-        lambda: getattr(importlib.import_module(f"{__name__}.{module}"), function)(options)
-    )
+    return guarded(lambda: options.handler(options))
 
 
 def guarded(action: Callable[[], int]) -> int:
@@ -27,11 +23,9 @@ def guarded(action: Callable[[], int]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    if threading.current_thread() is threading.main_thread():
-        # A CI service cancels with SIGTERM. It then ends the run as cleanly as Ctrl-C.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return action()
+        with system.interrupting_once():
+            return action()
     except MatrixError as error:
         _complain(str(error))
         return error.exit_status
@@ -48,4 +42,5 @@ def guarded(action: Callable[[], int]) -> int:
 
 
 def _complain(message: str) -> None:
-    print(f"paddle-matrix: error: {printable(message)}", file=sys.stderr)
+    with contextlib.suppress(OSError):  # the terminal may be gone
+        say(f"paddle-matrix: error: {message}")

@@ -1,14 +1,16 @@
-"""Data goes to standard output or a file; messages go to standard error."""
+"""Data goes to standard output or a file."""
 
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from paddle_matrix import reports
 from paddle_matrix.errors import GREEN, NOT_GREEN, UsageError
 from paddle_matrix.files import write_atomically
-from paddle_matrix.grid.model import Grid
-from paddle_matrix.text import printable
+
+if TYPE_CHECKING:
+    from paddle_matrix.grid.model import Grid
 
 _FORMAT_OF_ENDING = {
     ".md": "markdown",
@@ -17,10 +19,6 @@ _FORMAT_OF_ENDING = {
     ".xml": "junit",
     ".csv": "csv",
 }
-
-
-def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
 
 
 def print_data(document: str) -> None:
@@ -41,7 +39,7 @@ def print_text(text: str) -> None:
     print(text, end="", flush=True)
 
 
-def show_grid(grid: Grid, format_name: str | None = None, output: Path | None = None) -> int:
+def show_grid(grid: "Grid", format_name: str | None = None, output: Path | None = None) -> int:
     """Print or write the grid, and return its exit status."""
     format_name = format_name or _FORMAT_OF_ENDING.get(
         output.suffix.lower() if output else "", "text"

@@ -1,51 +1,40 @@
 """`paddle-matrix plan`."""
 
-import json
 from argparse import Namespace
-from pathlib import Path
 
-from paddle_matrix.ci import github, gitlab
-from paddle_matrix.ci.jobs import plan_jobs
-from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.matrix import EVERYTHING, Matrix, load_matrix
-from paddle_matrix.errors import GREEN, UsageError, suggest
+from paddle_matrix.cli import flags
+from paddle_matrix.errors import GREEN
 
 
-def plan(options: Namespace) -> int:
-    matrix = load_matrix(options.matrix)
-    enabled = options.enable.replace(",", " ").split()
-    for device in enabled:
-        if device not in matrix.file.device:
-            hint = suggest(device, matrix.file.device)
-            raise UsageError(f"--enable: {matrix.path} has no device {device!r}. {hint}")
-    cells = [
-        cell
-        for cell in matrix.select(options.patterns)
-        if not options.hosted_only or cell.device.hosted or cell.axes["device"] in enabled
-    ]
-    whole = _as_patterns(matrix, cells)
-    if options.ci == "gitlab":
-        jobs = plan_jobs(cells, shards=options.shards, limit=gitlab.MAX_SHARES)
-        inside = matrix.path.resolve().is_relative_to(Path.cwd().resolve())
-        file = matrix.path.resolve().relative_to(Path.cwd().resolve()) if inside else matrix.path
-        # JSON is YAML too, and has only one way to quote.
-        print(json.dumps(gitlab.child_pipeline(jobs, whole, file.as_posix()), indent=2))
-        return GREEN
-    jobs = plan_jobs(cells, shards=options.shards, limit=github.MAX_JOBS)
-    document = json.dumps(github.strategy_matrix(jobs))
-    print(f"matrix={document}\ncells={whole}" if options.outputs else document)
+def define(command: flags.Command) -> None:
+    sub = command(
+        "plan",
+        _plan,
+        "print CI jobs for the cells",
+        "--ci github --hosted-only",
+        "--ci gitlab '*-3.3.1' --shards 2",
+    )
+    flags.add_patterns(sub)
+    sub.add_argument("--ci", choices=("github", "gitlab"), required=True)
+    sub.add_argument(
+        "--shards", type=flags.whole(1, 10_000), metavar="N", help="at most N jobs for each device"
+    )
+    sub.add_argument(
+        "--hosted-only", action="store_true", help="leave out devices that need your own runners"
+    )
+    sub.add_argument(
+        "--enable",
+        default="",
+        metavar="DEVICES",
+        help="with --hosted-only, keep these devices, as in 'cuda,xpu'",
+    )
+    sub.add_argument(
+        "--outputs", action="store_true", help="print `matrix=` and `cells=` for $GITHUB_OUTPUT"
+    )
+
+
+def _plan(given: Namespace) -> int:
+    from paddle_matrix.commands.plan import PlanOptions, plan
+
+    print(plan(flags.options_of(PlanOptions, given)))
     return GREEN
-
-
-def _as_patterns(matrix: Matrix, cells: list[Cell]) -> str:
-    """The plan in few words, since it travels in an environment variable."""
-    if len(cells) == len(matrix.cells):
-        return EVERYTHING
-    left, patterns = dict.fromkeys(cells), []
-    for group in dict.fromkeys(cell.group for cell in cells):
-        members = matrix.select([f"{group}-*"])
-        if all(cell in left for cell in members):
-            patterns.append(f"{group}-*")
-            for cell in members:
-                del left[cell]
-    return " ".join([*patterns, *(cell.id for cell in left)])

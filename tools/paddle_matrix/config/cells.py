@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-
+from paddle_matrix.config.loaders import LOADERS
+from paddle_matrix.config.packages import local_entry, requirement_name
 from paddle_matrix.config.schema import LATEST, Choice, Device, MatrixFile, Release
 from paddle_matrix.config.selectors import Facts, ranking_version, selects
 from paddle_matrix.files import digest_of
@@ -53,6 +52,7 @@ class Cell:
     variables: dict[str, str]
     cost: float
     reason: str | None  # why it is unsupported
+    local_packages: tuple[str, ...] = ()  # the entries that name the project's own files
 
     @functools.cached_property
     def id(self) -> str:
@@ -77,7 +77,7 @@ class Cell:
         origin = [wheels.version, wheels.index, wheels.pythons] if wheels.file is None else None
         environment = [wheels.distribution, origin, wheels.packages, self.variables]
         settings = [self.full_graph, device.place, device.rtol, device.atol]
-        return digest_of([self.axes, environment, settings])
+        return digest_of([self.axes, environment, settings, *self.local_packages])
 
 
 def facts_of(axes: dict[str, str], version: str) -> dict[str, tuple[str, ...]]:
@@ -99,14 +99,15 @@ def expand(
         names = [ir, device_name, graph, release.name, *(name for name, _ in own)]
         axes = dict(zip([*BASE_AXES, *file.axis], names, strict=True))
         pythons = [value.python for value in own_values if value.python][-1:] or release.python
-        layers = (tuple(file.packages), *(tuple(choice.packages) for choice in choices))
+        own_layers = (tuple(choice.packages) for choice in choices)
+        packages = _layered((_loaders_need(device.place), tuple(file.packages), *own_layers))
         yield Cell(
             axes=axes,
             wheels=WheelSet(
                 distribution=device.distribution,
                 version=release.version,
                 index=release.index.get(device_name, device.index),
-                packages=_layered(layers),
+                packages=tuple(each for each in packages if not local_entry(each)),
                 pythons=tuple(pythons),
                 file=wheel,
                 sha256=sha256,
@@ -116,7 +117,13 @@ def expand(
             variables=file.env | {k: v for choice in choices for k, v in choice.env.items()},
             cost=math.prod(choice.cost for choice in choices),
             reason=_why_unsupported(file, release, axes, pythons[0]),
+            local_packages=tuple(filter(local_entry, packages)),
         )
+
+
+@functools.cache
+def _loaders_need(place: str) -> tuple[str, ...]:
+    return tuple(p for each in LOADERS.values() if each.runs_on(place) for p in each.packages)
 
 
 def _why_unsupported(
@@ -141,8 +148,3 @@ def _layered(layers: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
             named.setdefault(requirement_name(requirement), []).append(requirement)
         by_name |= named
     return tuple(sorted(itertools.chain.from_iterable(by_name.values())))
-
-
-@functools.cache
-def requirement_name(requirement: str) -> str:
-    return canonicalize_name(Requirement(requirement).name)

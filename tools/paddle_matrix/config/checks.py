@@ -7,7 +7,8 @@ from packaging.requirements import InvalidRequirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from paddle_matrix.config.cells import BASE_AXES, Cell, requirement_name
+from paddle_matrix.config.cells import BASE_AXES, Cell
+from paddle_matrix.config.packages import requirement_name
 from paddle_matrix.config.reader import Key, Mistake
 from paddle_matrix.config.schema import LATEST, MatrixFile
 from paddle_matrix.config.selectors import NEWEST, check_range, check_selectors, selects
@@ -117,7 +118,8 @@ def _check_packages(file: MatrixFile) -> None:
             except InvalidRequirement:
                 raise Mistake(
                     (*key, "packages", at),
-                    f'{requirement!r} is not a requirement. Write it like "numpy==2.3.5".',
+                    f"{requirement!r} is not a requirement. "
+                    'Write it like "numpy==2.3.5", ".[test]" or "-r requirements.txt".',
                 ) from None
             if name in paddles:
                 raise Mistake(

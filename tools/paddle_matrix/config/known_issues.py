@@ -9,10 +9,12 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from paddle_matrix import resources
 from paddle_matrix.config.checks import axis_values
+from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.config.reader import Key, Mistake, read_toml
 from paddle_matrix.config.schema import MatrixFile, Seconds, Selectors, Table
-from paddle_matrix.config.selectors import check_selectors
+from paddle_matrix.config.selectors import check_selectors, matches_test
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import digest_of
 
@@ -26,6 +28,13 @@ _EVIDENCE = {
     "timeout": ("timeout",),
 }
 
+# An entry that names no loaders is about these, and never about one that was added later.
+_FIRST_LOADERS = ("state_dict", "jit", "executor", "predictor", "predictor-onednn")
+
+# The stages that `cellkit.stages` marks; then pytest's phases, for what lies outside those.
+MARKED_STAGES = ("export", "load", "run", "compare")
+Stage = Literal["export", "load", "run", "compare", "collect", "setup", "call", "teardown"]
+
 
 class KnownIssue(Table, frozen=True, kw_only=True):
     id: Annotated[
@@ -37,10 +46,13 @@ class KnownIssue(Table, frozen=True, kw_only=True):
     ]
     cells: Selectors = {}
     writer: Selectors | None = None  # `exchange` only: the cell that saved the model
+    loaders: Annotated[list[_Words], Meta(min_length=1)] | None = None
     outcome: Literal["failed", "error", "crashed", "timeout"]
+    stage: Stage | None = None
     exception: _Words | None = None
     message: _Words | None = None
     signal: _Words | None = None
+    frame: _Words | None = None
     timeout: Seconds | None = None
     summary: _Words
     workaround: _Words
@@ -48,13 +60,18 @@ class KnownIssue(Table, frozen=True, kw_only=True):
         str, Meta(pattern=r"^(https?://[^\s<>]+)?$", description="A link to Paddle's tracker.")
     ] = ""
 
-    def explains(self, outcome: str, exception: str, text: str, signal: str) -> bool:
-        """Whether a failure is this issue, and not another one in the same test."""
+    def lists(self, test: str) -> bool:
+        return any(matches_test(pattern, test) for pattern in self.tests)
+
+    def is_about(self, loader: str, test: str) -> bool:
+        """A wildcard does not reach a later loader. It has to be named, in `loaders` or `tests`."""
+        if self.loaders is not None:
+            return loader in self.loaders
+        spelled = re.compile(rf"\[.*(?<!\w){re.escape(loader)}(?!\w)")
         return (
-            outcome == self.outcome
-            and self.exception in (None, exception)
-            and (self.signal is None or self.signal.upper() == signal.upper())
-            and (self.message is None or re.search(self.message, text) is not None)
+            loader in ("", *_FIRST_LOADERS)
+            or test in self.tests
+            or any(spelled.search(each) and matches_test(each, test) for each in self.tests)
         )
 
 
@@ -106,9 +123,17 @@ def _check_evidence(entry: Entry) -> None:
     for name in _EVIDENCE[issue.outcome]:
         if getattr(issue, name) is None:
             raise entry.mistake(name, f"is missing. Add it: outcome {issue.outcome!r} needs it.")
+    if issue.frame and issue.outcome not in ("crashed", "timeout"):
+        raise entry.mistake("frame", "is for a crash or a hang. Use `message` or `stage`.")
     try:
         re.compile(issue.message or "")
     except (re.error, RecursionError, OverflowError) as error:
         raise entry.mistake(
             "message", f"is not a regular expression ({error}). Escape brackets with a backslash."
         ) from None
+
+
+def known_issues_of(matrix: Matrix, more: Sequence[Path] = ()) -> list[Entry]:
+    """The built-in entries, those of the files that the matrix names, and `more`."""
+    own = [matrix.path.parent / name for name in matrix.file.known_issues]
+    return load_known_issues([resources.KNOWN_ISSUES, *own, *more], matrix.file)

@@ -84,7 +84,7 @@ class Matrix:
         return replace(self, cells=cells, candidate=release.name)
 
     def exchange_cells(self, cells: Iterable[Cell]) -> list[Cell]:
-        """Saving and loading are the same in both graph modes, so the ast cell does for both."""
+        """Both graph modes write the same format through one translator, so `ast` does for both."""
         twins = (
             self.by_id.get("-".join((c.axes | {"graph": "ast"}).values()), c)
             for c in cells

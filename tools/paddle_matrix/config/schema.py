@@ -1,10 +1,12 @@
 """The shape of `matrix.toml`. The descriptions serve the JSON Schema and the error messages."""
 
 import datetime
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, field
+
+from paddle_matrix.config import loaders
 
 DEFAULT_INDEX = "default"
 LATEST = "latest"
@@ -40,8 +42,9 @@ Variables = Annotated[
 Packages = Annotated[
     list[str],
     Meta(
-        description="Requirements. One replaces any of the same name from a wider scope.",
-        examples=[["numpy==2.3.5"]],
+        description="Requirements, paths of your own packages, and '-r FILE'. One replaces any of "
+        "the same name from a wider scope.",
+        examples=[["numpy==2.3.5", ".[test]"]],
     ),
 ]
 Tolerance = Annotated[
@@ -58,7 +61,10 @@ Selector = Annotated[
     Meta(description="Cells by axis: a name, a version range, or a list of either."),
 ]
 Selectors = Selector | Annotated[list[Selector], Meta(min_length=1)]
-Loader = Literal["jit", "executor", "predictor", "predictor-onednn"]
+if TYPE_CHECKING:
+    Loader = str
+else:
+    Loader = Literal[tuple(loaders.LOADERS)]
 RefusalKind = Literal[
     "failed",
     "broken",
@@ -66,6 +72,7 @@ RefusalKind = Literal[
     "unavailable",
     "skipped",
     "filtered",
+    "off-label",
     "flaky",
     "regression",
     "vanished",
@@ -168,10 +175,8 @@ class Promise(Table, frozen=True, kw_only=True):
     """Whose models a release must read, and through which loaders."""
 
     writers: Literal["same", "same-or-older", "all"] = "same-or-older"
-    same_format: list[Loader] = field(
-        default_factory=lambda: ["jit", "executor", "predictor", "predictor-onednn"]
-    )
-    other_format: list[Loader] = field(default_factory=lambda: ["predictor", "predictor-onednn"])
+    same_format: list[Loader] = field(default_factory=loaders.READING_OWN_FORMAT.copy)
+    other_format: list[Loader] = field(default_factory=loaders.READING_OTHER_FORMAT.copy)
 
 
 class Policy(Table, frozen=True, kw_only=True):
@@ -208,6 +213,9 @@ class MatrixFile(Table, frozen=True, kw_only=True):
         list[str],
         Meta(min_length=1, description="'builtin', and paths of pytest files or folders."),
     ] = field(default_factory=lambda: [BUILTIN_SUITES])
+    deselect: Annotated[
+        list[str], Meta(description="Tests, files or folders to leave out; '*' is a wildcard.")
+    ] = []
     known_issues: Annotated[list[str], Meta(description="Further known-issues files.")] = []
     timeout: Seconds = 120.0
     packages: Packages = []

@@ -81,7 +81,7 @@ def describe(selectors: Selectors) -> str:
 
 
 def matches_test(pattern: str, test_id: str) -> bool:
-    """Only `*` is a wildcard, as ids hold brackets. A file or function covers what is in it."""
+    """Only `*` is a wildcard, as ids hold brackets. A file or function covers its parts."""
     return _test_regex(pattern).match(test_id) is not None
 
 

@@ -9,19 +9,23 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from paddle_matrix import system
 from paddle_matrix.config.cells import WheelSet
 from paddle_matrix.config.schema import DEFAULT_INDEX
 from paddle_matrix.envs.indexes import uv_settings
+from paddle_matrix.envs.integrity import installed_in, site_folders
 from paddle_matrix.envs.machine import Interpreter, uv_command
 from paddle_matrix.errors import MatrixError
+from paddle_matrix.project.under_test import UnderTest
 from paddle_matrix.results.model import Wheel
 from paddle_matrix.text import one_line, without_credentials
 
 _PAUSES_BEFORE_RETRY = (1, 3)
 _COMMAND_SECONDS = 3600
+_PADDLES = ("paddlepaddle", "paddlepaddle-gpu", "paddlepaddle-xpu")
 
 Log = Callable[[str], None]
 
@@ -62,12 +66,15 @@ def highest_version(distribution: str, specifier: str, index: str, log: Log) -> 
 
 
 def install(
-    venv: Path, wheels: WheelSet, wheel: Wheel, interpreter: Interpreter, log: Log
+    venv: Path,
+    wheels: WheelSet,
+    wheel: Wheel,
+    interpreter: Interpreter,
+    log: Log,
+    afresh: bool = False,
 ) -> tuple[Wheel, dict[str, str]]:
     """Fill a new environment. Returns the wheel, now surely with a hash, and all packages."""
-    create = ["venv", "--no-project", f"--python={interpreter.path}", str(venv)]
-    _uv(create, uv_settings(DEFAULT_INDEX)[1], log)
-    pip_install = ["pip", "install", "--compile-bytecode", f"--python={system.venv_python(venv)}"]
+    pip_install = [*_create(venv, interpreter, log), *["--no-cache"] * afresh]
     name = wheel.distribution
     if wheels.file is None:
         paddle, index = f"{name}=={wheel.version}", wheels.index
@@ -84,14 +91,43 @@ def install(
     requirements = [paddle, "pytest", "setuptools", *wheels.packages]
     _uv([*pip_install, *arguments, "--", *requirements], env, log)
 
-    sites = [*venv.glob("lib/*/site-packages"), *venv.glob("Lib/site-packages")]
-    installed = {
-        canonicalize_name(each.name): each
-        for each in metadata.distributions(path=[str(site) for site in sites])
-    }
+    installed = installed_in(venv)
     if not wheel.sha256:
         wheel = _hashed_by_contents(wheel, installed[canonicalize_name(name)])
-    return wheel, {package: installed[package].version for package in sorted(installed)}
+    return wheel, {package: each.version for package, each in installed.items()}
+
+
+def install_beside(
+    venv: Path, base: Path, wheels: WheelSet, own: UnderTest, interpreter: Interpreter, log: Log
+) -> dict[str, str]:
+    """Put the project's packages into a new environment that gets the rest from `base`."""
+    pip_install = _create(venv, interpreter, log)
+    paddle = installed_in(base)[canonicalize_name(wheels.distribution)]
+    pins = map(Requirement, [*wheels.packages, *(paddle.requires or ())])
+    with tempfile.TemporaryDirectory(prefix="paddle-matrix-", ignore_cleanup_errors=True) as name:
+        files = {
+            "requirements": own.stage(Path(name)),
+            "constraints": "\n".join(str(pin) for pin in pins if "extra" not in str(pin.marker)),
+            # The cell chooses Paddle, whichever the project asks for.
+            "overrides": "".join(
+                f"{each} ; sys_platform == 'none'\n" for each in {*_PADDLES, wheels.distribution}
+            ),
+        }
+        arguments, env = uv_settings(DEFAULT_INDEX, also=wheels.index)
+        for option, text in files.items():
+            Path(name, f"{option}.txt").write_text(text, "utf-8")
+            arguments.append(f"--{option}={Path(name, f'{option}.txt').as_uri()}")
+        _uv([*pip_install, *arguments], env, log)
+    link = f"import site; site.addsitedir({str(site_folders(base)[0])!a})\n"
+    (site_folders(venv)[0] / "~paddle-matrix.pth").write_text(link, "ascii")
+    return {package: each.version for package, each in installed_in(venv).items()}
+
+
+def _create(venv: Path, interpreter: Interpreter, log: Log) -> list[str]:
+    """Make an empty environment, and return the command that installs into it."""
+    create = ["venv", "--no-project", f"--python={interpreter.path}", str(venv)]
+    _uv(create, uv_settings(DEFAULT_INDEX)[1], log)
+    return ["pip", "install", "--compile-bytecode", f"--python={system.venv_python(venv)}"]
 
 
 def _hashed_by_contents(wheel: Wheel, installed: metadata.Distribution) -> Wheel:

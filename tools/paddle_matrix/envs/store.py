@@ -5,26 +5,32 @@ import os
 import platform
 import shutil
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import filelock
 import msgspec
 import platformdirs
+from msgspec.structs import replace
 
 from paddle_matrix import system
 from paddle_matrix.config.cells import WheelSet
-from paddle_matrix.envs.install import InstallError, Log, install, resolve
+from paddle_matrix.envs.install import InstallError, Log, install, install_beside, resolve
+from paddle_matrix.envs.integrity import first_loss
+from paddle_matrix.envs.leases import build_lock, is_leased, lease
 from paddle_matrix.envs.machine import Interpreter
+from paddle_matrix.errors import UsageError
 from paddle_matrix.files import digest_of, write_atomically
 from paddle_matrix.locks import holding_lock
+from paddle_matrix.project.under_test import UnderTest
 from paddle_matrix.results.model import Wheel
 
 CACHE_VARIABLE = "PADDLE_MATRIX_CACHE"
 
 # Written last, so an interrupted install never has it.
 _MANIFEST = "paddle-matrix.json"
+_OVERLAYS = "projects"
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,10 +44,13 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 class Environment:
     path: Path
     manifest: Manifest
+    # The small environment of the project's own packages, inside this one, and their hashes.
+    overlay: Path | None = None
+    under_test: dict[str, str] = field(default_factory=dict)
 
     @property
     def python(self) -> Path:
-        return system.venv_python(self.path)
+        return system.venv_python(self.overlay or self.path)
 
 
 def environments_folder() -> Path:
@@ -50,49 +59,74 @@ def environments_folder() -> Path:
 
 
 class EnvironmentStore:
-    """Hands out environments. One store serves one run, so that its cells agree on a nightly."""
+    """Hands out environments. One store serves one run, so that its cells agree on what is new."""
 
-    def __init__(self) -> None:
+    def __init__(self, matrix: Path = Path("matrix.toml")) -> None:
+        self._matrix = matrix
         self._folder = environments_folder()
         self._latest: dict[str, Wheel] = {}
-        self._failures: dict[str, InstallError] = {}
+        self._under_test: dict[Sequence[str], UnderTest] = {}
+        self._failures: dict[Path, InstallError] = {}
 
     @contextlib.contextmanager
-    def use(self, wheels: WheelSet, interpreter: Interpreter, log: Log) -> Iterator[Environment]:
-        """The environment, built if need be. It cannot be deleted until the block ends."""
+    def use(
+        self, wheels: WheelSet, interpreter: Interpreter, log: Log, local: tuple[str, ...] = ()
+    ) -> Iterator[Environment]:
+        """The environment, built if need be. It cannot be deleted until the block ends.
+
+        `local` are the entries of `packages` that name the project's own files.
+        """
+        own = self._read(local) if local else None
         name = _name(wheels, interpreter)
         with contextlib.ExitStack() as in_use:
-            with holding_lock(_lock_file(self._folder / name)):
-                if name in self._failures:  # the other cells of a wheel do not each try again
-                    raise self._failures[name]
-                try:
-                    environment = self._provide(name, wheels, interpreter, log)
-                except InstallError as error:
-                    self._failures[name] = error
-                    raise
-                in_use.enter_context(_lease(environment.path))
+            with self._building(self._folder / name):
+                environment = self._provide(name, wheels, interpreter, log)
+                in_use.enter_context(lease(environment.path))
+            if own:
+                slot = digest_of([str(self._matrix.resolve()), local])[:8]
+                with self._building(environment.path / _OVERLAYS / slot):
+                    environment = _with_overlay(environment, slot, wheels, own, interpreter, log)
+                    in_use.enter_context(lease(environment.overlay or environment.path))
             yield environment
+
+    @contextlib.contextmanager
+    def _building(self, path: Path) -> Iterator[None]:
+        with holding_lock(build_lock(path)):
+            if path in self._failures:  # the other cells of a wheel do not each try again
+                raise self._failures[path]
+            try:
+                yield
+            except InstallError as error:
+                self._failures[path] = error
+                raise
+
+    def _read(self, local: tuple[str, ...]) -> UnderTest:
+        if local not in self._under_test:
+            try:
+                self._under_test.setdefault(local, UnderTest(local, self._matrix))
+            except UsageError as error:
+                raise InstallError(str(error)) from None
+        return self._under_test[local]
 
     def _provide(
         self, name: str, wheels: WheelSet, interpreter: Interpreter, log: Log
     ) -> Environment:
-        wheel = None
+        latest = None
         if wheels.floats:
-            wheel = self._resolve_latest(name, wheels, interpreter, log)
-            name += "-" + digest_of([wheel.version, wheel.sha256])[:8]
+            latest = self._resolve_latest(name, wheels, interpreter, log)
+            name += "-" + digest_of([latest.version, latest.sha256])[:8]
         path = self._folder / name
-        manifest = read_manifest(path)
-        if manifest is None:
-            _remove(path)
-            wheel = wheel or resolve(wheels, interpreter, log)
-            try:
-                wheel, packages = install(path, wheels, wheel, interpreter, log)
-            except InstallError:
+
+        def build() -> Manifest:
+            wheel = latest or resolve(wheels, interpreter, log)
+            wheel, packages = install(path, wheels, wheel, interpreter, log)
+            # An installed file is a link into uv's cache, so damage to one is damage to both.
+            if first_loss(path, packages):
                 _remove(path)
-                raise
-            manifest = Manifest(python=interpreter.version, wheel=wheel, packages=packages)
-            write_atomically(path / _MANIFEST, msgspec.json.encode(manifest))
-        return Environment(path, manifest)
+                wheel, packages = install(path, wheels, wheel, interpreter, log, afresh=True)
+            return Manifest(python=interpreter.version, wheel=wheel, packages=packages)
+
+        return Environment(path, _complete(path, build))
 
     def _resolve_latest(
         self, name: str, wheels: WheelSet, interpreter: Interpreter, log: Log
@@ -111,13 +145,49 @@ class EnvironmentStore:
         return self._latest[name]
 
 
+def _with_overlay(
+    base: Environment,
+    slot: str,
+    wheels: WheelSet,
+    own: UnderTest,
+    interpreter: Interpreter,
+    log: Log,
+) -> Environment:
+    """Each state of the project's packages has its own, so a run in progress keeps what it has."""
+    path = base.path / _OVERLAYS / f"{slot}-{digest_of(own.hashes)[:12]}"
+    for earlier in path.parent.glob(f"{slot}-*"):
+        if earlier != path and not is_leased(earlier):
+            _remove(earlier)
+
+    def build() -> Manifest:
+        packages = install_beside(path, base.path, wheels, own, interpreter, log)
+        return replace(base.manifest, packages=packages)
+
+    packages = base.manifest.packages | _complete(path, build).packages
+    return Environment(base.path, replace(base.manifest, packages=packages), path, own.hashes)
+
+
+def _complete(path: Path, build: Callable[[], Manifest]) -> Manifest:
+    if manifest := read_manifest(path):
+        return manifest
+    _remove(path)
+    try:
+        manifest = build()
+    except InstallError:
+        _remove(path)
+        raise
+    write_atomically(path / _MANIFEST, msgspec.json.encode(manifest))
+    return manifest
+
+
 def read_manifest(path: Path) -> Manifest | None:
-    """None unless the environment is complete, and its interpreter is still there."""
+    """None unless the environment was completed, and still has its interpreter and its files."""
     try:
         manifest = msgspec.json.decode((path / _MANIFEST).read_bytes(), type=Manifest)
     except (OSError, msgspec.DecodeError):
         return None
-    return manifest if system.venv_python(path).exists() else None
+    is_whole = system.venv_python(path).exists() and not first_loss(path, manifest.packages)
+    return manifest if is_whole else None
 
 
 def list_environments() -> list[Path]:
@@ -128,13 +198,11 @@ def delete_environment(path: Path) -> bool:
     """False if a run is building or using it."""
     # A nightly's builds share the lock of the name that they extend.
     is_nightly = "-latest-py3" in path.name
-    build_lock = _lock_file(path.with_name(path.name.rpartition("-")[0]) if is_nightly else path)
+    lock = build_lock(path.with_name(path.name.rpartition("-")[0]) if is_nightly else path)
     try:
-        with filelock.FileLock(build_lock, timeout=0):
-            for lease in _leases(path).glob("*"):
-                with filelock.FileLock(lease, timeout=0):  # free if its holder was killed
-                    pass
-                lease.unlink(missing_ok=True)
+        with filelock.FileLock(lock, timeout=0):
+            if is_leased(path):
+                return False
             _remove(path)
     except filelock.Timeout:
         return False
@@ -151,21 +219,3 @@ def _remove(path: Path) -> None:
     if path.exists():
         (path / _MANIFEST).unlink(missing_ok=True)  # first, in case the rest is interrupted
         shutil.rmtree(path)
-
-
-def _lock_file(path: Path) -> Path:
-    return path.parent / ".locks" / f"{path.name}.lock"
-
-
-def _leases(path: Path) -> Path:
-    return path.parent / ".locks" / f"{path.name}.users"
-
-
-@contextlib.contextmanager
-def _lease(path: Path) -> Iterator[None]:
-    lease = _leases(path) / os.urandom(8).hex()
-    try:
-        with filelock.FileLock(lease):
-            yield
-    finally:
-        lease.unlink(missing_ok=True)

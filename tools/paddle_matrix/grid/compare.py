@@ -7,9 +7,9 @@ import msgspec
 
 from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.files import MIB, read_text, refuse_newer_format
-from paddle_matrix.grid.model import GRID_SCHEMA, Change, Column, Comparison, Grid, natural
+from paddle_matrix.grid.model import GRID_SCHEMA, Change, Column, Comparison, Grid
 from paddle_matrix.results.model import FAILING, NEUTRAL, PASSING, Case, Outcome, Status
-from paddle_matrix.text import printable_name
+from paddle_matrix.text import natural, printable_name
 
 MAX_BASELINE_SIZE = 512 * MIB
 CHANGE_KINDS = ("regression", "vanished", "fix", "new")

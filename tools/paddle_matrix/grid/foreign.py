@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
-from paddle_matrix.grid.model import Column, natural
+from paddle_matrix.grid.model import Column
 from paddle_matrix.results.discovery import Found
 from paddle_matrix.results.model import Status, Verdict, decide
+from paddle_matrix.text import natural
 
 
 def foreign_columns(found: Sequence[Found], taken: Collection[str]) -> list[Column]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from paddle_matrix.grid.foreign import foreign_columns
-from paddle_matrix.grid.model import Column, Grid, axes_order, natural
+from paddle_matrix.grid.model import Column, Grid, axes_order
+from paddle_matrix.kinds import KINDS
 from paddle_matrix.results.discovery import Found
+from paddle_matrix.results.junit_reader import Report
 from paddle_matrix.results.model import (
-    EXCHANGE,
     FAILING,
     PASSING,
     SUITES,
@@ -23,7 +24,9 @@ from paddle_matrix.results.model import (
     Verdict,
     decide,
 )
+from paddle_matrix.results.plan import unpack
 from paddle_matrix.results.store import JUNIT_FILE, RECORD_FILE
+from paddle_matrix.text import natural
 
 _Key = tuple[str, str]  # a cell's id, and the kind of result
 _PAIR = (JUNIT_FILE, RECORD_FILE)
@@ -43,24 +46,28 @@ def merge(found: Sequence[Found], plan: Iterable[tuple[Planned, str]] = ()) -> G
     """`plan` names cells and kinds that must be there, besides those that the runs name."""
     evidence: dict[_Key, _Evidence] = defaultdict(_Evidence)
     found = sorted(found, key=lambda each: each.path)
-    for each in found:
-        if (record := each.report.record) and not each.report.problem:
-            own = evidence[record.id, record.kind]
-            (own.records if each.is_record else own.reports).append(each)
-            own.planned = own.planned or Planned(record.id, record.axes)
-            for entry in record.plan:
-                other = evidence[entry.id, record.kind]
-                # Where two matrices disagree, a cell that one of them runs is expected.
-                if other.planned is None or entry.unsupported is None:
-                    other.planned = entry
+    intact = [e for e in found if e.report.record and not e.report.problem]
+    for each in intact:
+        record = _record(each)
+        own = evidence[record.id, record.kind]
+        (own.records if each.is_record else own.reports).append(each)
+        own.planned = own.planned or Planned(record.id, record.axes)
+    plans, lost_plans = _plans_of([_record(each) for each in intact])
+    for entry, kind in plans:
+        other = evidence[entry.id, kind]
+        # Where two matrices disagree, a cell that one of them runs is expected.
+        if other.planned is None or entry.unsupported is None:
+            other.planned = entry
     for entry, kind in plan:
         evidence[entry.id, kind].planned = entry
 
     foreign = []
+    pairs = [e for e in found if e.report.cell_id and e.path.name.lower() in _PAIR]
+    by_folder = {each.path.parent: each.report for each in reversed(pairs)}
     for each in found:
         if each.report.record and not each.report.problem:
             continue
-        if key := _owner(each, found, evidence):
+        if key := _owner(each, by_folder.get(each.path.parent), evidence):
             evidence[key].damaged.append(each)
         else:
             foreign.append(each)
@@ -69,7 +76,30 @@ def merge(found: Sequence[Found], plan: Iterable[tuple[Planned, str]] = ()) -> G
     for cell_id, kind in sorted(evidence, key=lambda key: (key[1] != SUITES, key[1])):
         by_cell[cell_id][kind] = evidence[cell_id, kind]
     cells = sorted((_column(*item) for item in by_cell.items()), key=_column_order)
-    return Grid([*cells, *foreign_columns(foreign, taken=by_cell.keys())])
+    return Grid([*cells, *lost_plans, *foreign_columns(foreign, taken=by_cell.keys())])
+
+
+def _plans_of(records: Sequence[Record]) -> tuple[list[tuple[Planned, str]], list[Column]]:
+    """What the runs were asked for, and a missing column for each plan that no record carries."""
+    entries = [(entry, record.kind) for record in records for entry in record.plan]
+    packed: dict[tuple[str, int, str], str] = {}
+    reported: dict[tuple[str, int, str], set[str]] = defaultdict(set)
+    for record in records:
+        if plan := record.large_plan:
+            key = plan.digest, plan.size, record.kind
+            packed[key] = plan.packed or packed.get(key, "")
+            reported[key].add(record.id)
+    lost = []
+    for key, cells in reported.items():
+        digest, size, kind = key
+        if packed[key]:
+            entries += [(entry, kind) for entry in unpack(packed[key])]
+        elif len(cells) < size:
+            reason = (
+                f"{size - len(cells)} of {size} planned cells have no result; --plan names them"
+            )
+            lost.append(Column(f"(plan {digest})", Status.MISSING, reason))
+    return entries, lost
 
 
 def grid_of(results: Iterable[Result]) -> Grid:
@@ -81,6 +111,7 @@ def grid_of(results: Iterable[Result]) -> Grid:
             result.record.reason,
             result.record.axes,
             result.cases,
+            by_kind={result.record.kind: result.cases},
             records={result.record.kind: result.record},
             kinds={result.record.kind: result.record.status},
         )
@@ -93,17 +124,18 @@ def _column_order(column: Column) -> tuple[object, ...]:
     return *axes_order(column), natural(column.id), column.id
 
 
-def _owner(each: Found, found: Sequence[Found], known: Collection[_Key]) -> _Key | None:
-    """The cell of a file that is damaged or has no record: by its contents, else by its place."""
+def _owner(each: Found, twin: Report | None, known: Collection[_Key]) -> _Key | None:
+    """The cell of a file that is damaged or has no record: by its contents, else by its place.
+
+    `twin` is what the other file of a result's pair in the same folder says.
+    """
     report, folder = each.report, each.path.parent
-    kind = report.kind or (EXCHANGE if folder.parent.name == EXCHANGE else SUITES)
+    by_place = (name for name, each in KINDS.items() if each.subfolder == folder.parent.name)
+    kind = report.kind or next(by_place, SUITES)
     if report.cell_id and (report.cell_id, kind) in known:
         return report.cell_id, kind
-    if each.path.name.lower() in _PAIR:
-        for other in found:
-            twin = other.report
-            if twin.cell_id and other.path.parent == folder and other.path.name.lower() in _PAIR:
-                return twin.cell_id, twin.kind or kind
+    if twin and twin.cell_id and each.path.name.lower() in _PAIR:
+        return twin.cell_id, twin.kind or kind
     if report.cell_id:
         return report.cell_id, kind
     names = (
@@ -155,6 +187,7 @@ def _add_kind(column: Column, kind: str, evidence: _Evidence) -> Verdict:
         first = evidence.damaged[0]
         problem = first.report.problem or "not a cell's own report, so it proves nothing"
         obstacle = Verdict(Status.BROKEN, f"{first.path}: {problem}")
+    column.by_kind[kind] = cases
     column.cases = column.cases | cases if column.cases else cases
     return decide(cases, obstacle)
 

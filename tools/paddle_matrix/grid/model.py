@@ -1,14 +1,12 @@
 """The grid model."""
 
 import functools
-import re
-import shlex
 from dataclasses import dataclass, field
 
+from paddle_matrix.kinds import KINDS
 from paddle_matrix.results.model import (
-    EXCHANGE,
     NEUTRAL,
-    Case,
+    Cases,
     IssueNote,
     Outcome,
     Record,
@@ -16,9 +14,9 @@ from paddle_matrix.results.model import (
     count_outcomes,
     is_green,
 )
+from paddle_matrix.text import Table, quoted
 
 GRID_SCHEMA = 1
-EXCHANGE_TESTS = "suites/jobs/exchange_"
 
 
 @dataclass
@@ -29,7 +27,8 @@ class Column:
     status: Status
     reason: str = ""
     axes: dict[str, str] = field(default_factory=dict)
-    cases: dict[str, Case] = field(default_factory=dict)
+    cases: Cases = field(default_factory=dict)
+    by_kind: dict[str, Cases] = field(default_factory=dict)  # the same cases
     records: dict[str, Record] = field(default_factory=dict)  # by kind
     kinds: dict[str, Status] = field(default_factory=dict)  # the status of each kind
     files: dict[str, str] = field(default_factory=dict)  # each report's path and SHA-256
@@ -40,19 +39,34 @@ class Column:
     def counts(self) -> dict[Outcome, int]:
         return count_outcomes(self.cases.values())
 
+    @functools.cached_property
+    def off_label(self) -> int:
+        return sum(case.off_label for case in self.cases.values())
+
+    @property
+    def deselected(self) -> list[str]:
+        return [test for record in self.records.values() for test in record.deselected]
+
+    @property
+    def dropped(self) -> list[str]:
+        return [test for record in self.records.values() for test in record.dropped]
+
     def command(self, test: str | None = None) -> str:
-        """The command that repeats the cell, or one test in it."""
+        """The command that runs the cell again, or that repeats one test and keeps the result."""
         if not self.records:
-            return f"paddle-matrix run {shlex.quote(self.id)}" if self.axes else ""
+            return f"paddle-matrix run {quoted(self.id)}" if self.axes else ""
         if test is None:
             worst = min(self.records, key=lambda kind: list(Status).index(self.kinds[kind]))
             return self.records[worst].command
-        exchanged = test.startswith(EXCHANGE_TESTS) and EXCHANGE in self.records
-        record = self.records[EXCHANGE] if exchanged else next(iter(self.records.values()))
-        if record.kind == EXCHANGE or "::" not in test:
-            return record.command
-        separator = "" if " -- " in record.command else " --"
-        return f"{record.command}{separator} --only-test {shlex.quote(test)}"
+        kinds = [kind for kind, cases in self.by_kind.items() if test in cases]
+        record = self.records[kinds[-1]] if kinds else next(iter(self.records.values()))
+        if "::" in test and repeats_one_test(record):
+            return f"{record.repeat} --only-test {quoted(test)}"
+        return record.repeat.removesuffix(" --") or record.command
+
+
+def repeats_one_test(record: Record) -> bool:
+    return bool(record.repeat) and record.kind in KINDS and KINDS[record.kind].runs_one_test
 
 
 @dataclass(frozen=True)
@@ -72,16 +86,6 @@ class Comparison:
     changes: list[Change]
     compared: list[str]  # the cells that had a counterpart
     lost: list[str]  # the cells whose tests all vanished
-
-
-@dataclass(frozen=True)
-class Table:
-    """A small table of words that each format can draw. The first column names the rows."""
-
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    legend: str = ""
 
 
 @dataclass
@@ -110,6 +114,16 @@ class Grid:
         neutral_last = sorted(Status, key=lambda status: status in NEUTRAL)
         return {status: statuses.count(status) for status in neutral_last if status in statuses}
 
+    @property
+    def all_tables(self) -> list[Table]:
+        """The command's own, and those of each kind of result."""
+        tables = list(self.tables)
+        for name, kind in KINDS.items():
+            tables += kind.tables(
+                {c.id: c.by_kind[name] for c in self.columns if name in c.by_kind}
+            )
+        return tables
+
     @functools.cached_property
     def known_issues(self) -> dict[str, IssueNote]:
         records = (record for column in self.columns for record in column.records.values())
@@ -121,13 +135,3 @@ def axes_order(column: Column) -> tuple[bool, str, bool]:
     """The CPU first, and PIR before legacy."""
     device = column.axes.get("device", "")
     return device != "cpu", device, column.axes.get("ir") != "pir"
-
-
-def natural(text: str) -> list[tuple[bool, int, str]]:
-    """A sort key under which 3.10 follows 3.9, and words follow numbers."""
-    parts = re.findall(r"[0-9]{1,18}|[^0-9]+", text)
-    return [(not part.isascii() or not part.isdigit(), _number(part), part) for part in parts]
-
-
-def _number(part: str) -> int:
-    return int(part) if part.isascii() and part.isdigit() else 0

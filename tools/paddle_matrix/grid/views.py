@@ -1,13 +1,12 @@
 """Ways to look at a grid that several formats share."""
 
-import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from paddle_matrix.grid.compare import CHANGE_KINDS
-from paddle_matrix.grid.model import Column, Comparison, Grid, axes_order, natural
+from paddle_matrix.grid.model import Column, Comparison, Grid, axes_order
 from paddle_matrix.results.model import FAILING, Outcome, Status, spell_counts
-from paddle_matrix.text import plural
+from paddle_matrix.text import natural, plural, some_of
 
 SYMBOLS: dict[str, str] = {
     "passed": "✓",
@@ -26,10 +25,6 @@ SYMBOLS: dict[str, str] = {
     "unsupported": "-",
 }
 
-# What differs between the places where one fault shows: paths, addresses and numbers.
-_PARTICULARS = re.compile(r"(?<![\w.])(?:[A-Z]:)?[/\\][^\s'\"]+|0x[0-9a-f]+|\d[\d.]*(?:e[+-]?\d+)?")
-_TOP_FRAME = re.compile(r'Current thread.*\n\s+File "(?:.*[/\\])?(.+)", line \d+ in (\S+)')
-
 
 @dataclass
 class Overview:
@@ -38,28 +33,6 @@ class Overview:
     releases: list[str]
     rows: dict[str, list[Column | None]]
     others: list[Column]  # the files of other producers
-
-
-@dataclass
-class Cause:
-    """One fault, and everywhere that it shows."""
-
-    outcome: Outcome
-    message: str
-    places: dict[str, list[Column]] = field(default_factory=dict)  # by test
-
-    @property
-    def count(self) -> int:
-        return sum(map(len, self.places.values()))
-
-    @property
-    def cells(self) -> list[str]:
-        return list(dict.fromkeys(each.id for cells in self.places.values() for each in cells))
-
-    @property
-    def command(self) -> str:
-        test, columns = next(iter(self.places.items()))
-        return columns[0].command(test)
 
 
 @dataclass(frozen=True)
@@ -92,9 +65,11 @@ def label(column: Column, known: str = "passed, {} known") -> str:
         return f"{sum(counts.get(outcome, 0) for outcome in FAILING)} FAILED"
     if column.status in (Status.BROKEN, Status.MISSING):
         return column.status.upper()
-    if column.status is Status.PASSED and Outcome.KNOWN in counts:
-        return known.format(counts[Outcome.KNOWN])
-    return column.status
+    if column.status is not Status.PASSED:
+        return column.status
+    doubts = {"off-label": column.off_label, "deselected": len(column.dropped)}
+    passed = known.format(counts[Outcome.KNOWN]) if Outcome.KNOWN in counts else column.status
+    return ", ".join([passed, *(f"{count} {word}" for word, count in doubts.items() if count)])
 
 
 def headline(grid: Grid) -> str:
@@ -102,21 +77,20 @@ def headline(grid: Grid) -> str:
     return f"{verdict}: {spell_counts(grid.status_counts)} of {plural(len(grid.columns), 'cell')}"
 
 
-def causes(grid: Grid, outcomes: Collection[Outcome] = FAILING) -> list[Cause]:
-    """Tests with these outcomes, grouped by cause. The most widespread comes first."""
-    grouped: dict[tuple[str, str], Cause] = {}
+def left_out(grid: Grid) -> list[str]:
+    """A sentence for each set of deselected tests, with the cells that lack them."""
+    cells: dict[tuple[bool, tuple[str, ...]], list[str]] = {}
     for column in grid.columns:
-        if not any(outcome in outcomes for outcome in column.counts):
-            continue
-        for test in sorted(t for t, case in column.cases.items() if case.outcome in outcomes):
-            case = column.cases[test]
-            message = case.message or "(no message)"
-            if frame := case.outcome is Outcome.CRASHED and _TOP_FRAME.search(case.detail):
-                message += f" in {frame[2]} ({frame[1]})"  # or all segfaults would read as one
-            key = case.outcome, _PARTICULARS.sub("#", message)
-            cause = grouped.setdefault(key, Cause(case.outcome, message))
-            cause.places.setdefault(test, []).append(column)
-    return sorted(grouped.values(), key=lambda cause: (-cause.count, cause.message))
+        dropped = dict.fromkeys(column.dropped)
+        asked = tuple(test for test in column.deselected if test not in dropped)
+        for key in ((False, tuple(dropped)), (True, asked)):
+            if key[1]:
+                cells.setdefault(key, []).append(column.id)
+    return [
+        f"{len(tests)} deselected {'as asked' if asked else 'by a conftest or plug-in'} "
+        f"in {some_of(ids, 2)}: {some_of(list(tests), 2 if asked else 8)}"
+        for (asked, tests), ids in cells.items()
+    ]
 
 
 def by_reason(grid: Grid, statuses: Collection[Status]) -> dict[tuple[Status, str], list[Column]]:

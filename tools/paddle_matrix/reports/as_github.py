@@ -1,6 +1,6 @@
 """Failures as GitHub Actions annotations."""
 
-from paddle_matrix.grid import views
+from paddle_matrix.grid import causes, views
 from paddle_matrix.grid.model import Grid
 from paddle_matrix.results.model import Status
 from paddle_matrix.text import plural, some_of
@@ -15,7 +15,7 @@ def render(grid: Grid) -> str:
             grid, (Status.BROKEN, Status.MISSING)
         ).items()
     ]
-    for cause in views.causes(grid):
+    for cause in causes.failures(grid):
         text = "\n".join([cause.message, some_of(list(cause.places)), cause.command])
         errors.append((f"{cause.outcome} in {some_of(cause.cells)}", text.strip()))
     if len(errors) > _MAX_ANNOTATIONS:

@@ -13,15 +13,19 @@ import jinja2
 import msgspec
 
 from paddle_matrix import resources
-from paddle_matrix.grid import views
-from paddle_matrix.grid.exchange_view import exchange_tables
-from paddle_matrix.grid.model import EXCHANGE_TESTS, Column, Grid, Table
+from paddle_matrix.grid import causes, views
+from paddle_matrix.grid.model import Column, Grid, repeats_one_test
 from paddle_matrix.results.model import FAILING, Outcome, Status
+from paddle_matrix.text import Table
 
 _FOLDER = resources.TEMPLATES / "report"
 _LETTERS = {outcome: chr(ord("a") + rank) for rank, outcome in enumerate(Outcome)}
 _ABSENT = "."
 _MAX_LISTED = 50
+_SHOWN = (
+    *("command", "repeat", "started", "observed", "wheel"),
+    *("filters", "deselected", "variables", "packages", "under_test"),
+)
 
 
 def render(
@@ -48,8 +52,10 @@ def render(
         change_summary=comparison and views.change_summary(comparison),
         changes=views.change_groups(comparison) if comparison else [],
         no_verdict=views.by_reason(grid, (Status.BROKEN, Status.MISSING)),
-        causes=views.causes(grid),
-        tables=[*grid.tables, *exchange_tables(grid)],
+        causes=causes.failures(grid),
+        to_look_at=causes.to_look_at(grid),
+        left_out=views.left_out(grid),
+        tables=grid.all_tables,
         limit=_MAX_LISTED,
         style=(_FOLDER / "grid.css").read_text("utf-8"),
         script=script,
@@ -61,33 +67,47 @@ def render(
 
 def _data(grid: Grid) -> dict[str, Any]:
     texts: dict[str, int] = {"": 0}  # each distinct message, trace and log is stored once
+    error_texts: dict[str, int] = {"": 0}
     row_of = {test: row for row, test in enumerate(grid.tests)}
     cells = []
     for column in grid.columns:
-        letters, details = [_ABSENT] * len(row_of), {}
+        letters, details, errors = [_ABSENT] * len(row_of), {}, [0] * len(row_of)
         for test, case in column.cases.items():
             row = row_of[test]
             letters[row] = _LETTERS[case.outcome]
+            if case.largest_error is not None:
+                errors[row] = error_texts.setdefault(f"{case.largest_error:.2g}", len(error_texts))
             if case.message or case.detail or case.log:
                 parts = (case.message, case.detail, case.log, case.issue)
                 details[row] = [texts.setdefault(part, len(texts)) for part in parts]
-        cells.append({**_about(column), "results": "".join(letters), "details": details})
+        results = {"results": "".join(letters), "details": details}
+        cells.append({**_about(column), **results, "errors": errors if any(errors) else []})
     changes = grid.comparison.changes if grid.comparison else []
     return {
         "tests": grid.tests,
         "cells": cells,
         "texts": list(texts),
+        "errors": list(error_texts),
         "outcomes": {letter: outcome for outcome, letter in _LETTERS.items()},
         "failing": sorted(FAILING),
         "symbols": views.SYMBOLS,
         "issues": grid.known_issues,
         "changed": sorted({row_of[c.test] for c in changes if c.test in row_of}),
-        "exchangePrefix": EXCHANGE_TESTS,
+        "kinds": _kinds_of_rows(grid, row_of),
+    }
+
+
+def _kinds_of_rows(grid: Grid, row_of: dict[str, int]) -> dict[int, str]:
+    """For the tests that are not of their cell's first kind of result."""
+    return {
+        row_of[test]: kind
+        for column in grid.columns
+        for kind, cases in list(column.by_kind.items())[1:]
+        for test in cases
     }
 
 
 def _about(column: Column) -> dict[str, Any]:
-    shown = ("command", "started", "observed", "wheel", "filters", "variables", "packages")
     return {
         "id": column.id,
         "status": column.status,
@@ -96,7 +116,8 @@ def _about(column: Column) -> dict[str, Any]:
         "command": column.command(),
         "files": list(column.files),
         "records": {
-            kind: {name: getattr(record, name) for name in shown}
+            kind: {name: getattr(record, name) for name in _SHOWN}
+            | {"oneTest": repeats_one_test(record)}
             for kind, record in column.records.items()
         },
     }

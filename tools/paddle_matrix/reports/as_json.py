@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from paddle_matrix.grid.model import GRID_SCHEMA, Column, Grid
-from paddle_matrix.results.model import Outcome
+from paddle_matrix.results.model import NO_SUBJECT, Outcome
 
 
 def render(grid: Grid) -> str:
@@ -23,10 +23,14 @@ def render(grid: Grid) -> str:
         head["baseline"] = grid.comparison.against
         lists = {"changes": grid.comparison.changes, **lists}
     encode = msgspec.json.Encoder().encode
-    parts = [encode(head)[:-1]]
+    document = bytearray(encode(head)[:-1])  # one buffer, as a large grid's copies add up
     for name, items in lists.items():
-        parts += [b',\n"', name.encode(), b'":[\n', b",\n".join(map(encode, items)), b"]"]
-    return b"".join([*parts, b"}\n"]).decode()
+        document += f',\n"{name}":[\n'.encode()
+        for number, item in enumerate(items):
+            document += b",\n" * bool(number) + encode(item)
+        document += b"]"
+    document += b"}\n"
+    return document.decode()
 
 
 def _cell(column: Column) -> dict[str, Any]:
@@ -37,18 +41,26 @@ def _cell(column: Column) -> dict[str, Any]:
     if record := next(iter(column.records.values()), None):
         entry |= {"wheel": record.wheel, "commit": record.observed.get("commit")}
         entry["filters"] = [each for record in column.records.values() for each in record.filters]
+        entry |= {"deselected": column.deselected, "dropped": column.dropped}
     return entry
 
 
 def _test(test: str, columns: list[Column]) -> dict[str, Any]:
-    outcomes, messages, issues = {}, {}, {}
-    passed = Outcome.PASSED
-    for column in columns:
-        if (case := column.cases.get(test)) is not None:
-            outcome = outcomes[column.id] = case.outcome
-            if outcome is not passed:
-                messages[column.id] = case.message
-                if case.issue:
-                    issues[column.id] = case.issue
-    entry = {"id": test, "outcomes": outcomes, "messages": messages}
-    return entry | {"issues": issues} if issues else entry
+    cases = {column.id: case for column in columns if (case := column.cases.get(test))}
+    others = {cell: case for cell, case in cases.items() if case.outcome is not Outcome.PASSED}
+    errors = {c: case.largest_error for c, case in cases.items() if case.largest_error is not None}
+    subject = next(iter(cases.values())).subject
+    where_present = {
+        "about": subject if subject != NO_SUBJECT else None,
+        "issues": {cell: case.issue for cell, case in others.items() if case.issue},
+        "failures": {cell: case.failure for cell, case in others.items() if case.failure},
+        "off_label": [cell for cell, case in others.items() if case.off_label],
+        "largest_errors": errors,
+    }
+    return {
+        "id": test,
+        "outcomes": {cell: case.outcome for cell, case in cases.items()},
+        "messages": {cell: case.message for cell, case in others.items()},
+        "seconds": {cell: case.seconds for cell, case in cases.items()},
+        **{name: value for name, value in where_present.items() if value},
+    }

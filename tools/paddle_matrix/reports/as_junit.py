@@ -1,11 +1,10 @@
 """The grid as one JUnit file. The cell is in every name, as GitLab keeps one of equal names."""
 
 import junitparser
-from msgspec.structs import replace
 
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results import junit_format
-from paddle_matrix.results.model import FAILING, Status, Verdict
+from paddle_matrix.results.model import FAILING, Case, Status, Verdict
 
 
 def render(grid: Grid) -> str:
@@ -13,9 +12,11 @@ def render(grid: Grid) -> str:
 
 
 def _suite(column: Column) -> junitparser.TestSuite:
-    # Traces of what did not fail would take a large grid past GitLab's 30 MB.
+    # The traces and data of what did not fail would take a large grid past GitLab's 30 MB.
     cases = {
-        test: case if case.outcome in FAILING else replace(case, detail="", log="")
+        test: case
+        if case.outcome in FAILING
+        else Case(case.outcome, case.message, issue=case.issue, seconds=case.seconds)
         for test, case in sorted(column.cases.items())
     }
     if column.status not in (Status.PASSED, Status.FAILED):

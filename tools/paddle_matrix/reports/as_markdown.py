@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from paddle_matrix.grid import views
-from paddle_matrix.grid.exchange_view import exchange_tables
+from paddle_matrix.grid import causes, views
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.reports.markdown import code, document, escape, table
-from paddle_matrix.results.model import NEUTRAL, Outcome, Status
+from paddle_matrix.results.model import NEUTRAL, Status
 from paddle_matrix.text import plural, some_of
 
 _MAX_TESTS_OF_A_CAUSE = 20
@@ -32,9 +31,11 @@ def lines(grid: Grid) -> Iterator[str]:
     for note in grid.notes:
         yield from (escape(note), "")
     yield from _reasons("Cells with no verdict", grid, Status.BROKEN, Status.MISSING)
-    yield from _causes("Failures, by cause", views.causes(grid))
-    yield from _causes("To look at", views.causes(grid, (Outcome.FLAKY, Outcome.FIXED)))
-    for each in [*grid.tables, *exchange_tables(grid)]:
+    yield from _causes("Failures, by cause", causes.failures(grid))
+    yield from _causes("To look at", causes.to_look_at(grid))
+    for sentence in views.left_out(grid):
+        yield from (escape(sentence), "")
+    for each in grid.all_tables:
         yield from (f"### {escape(each.title)}", "", *table(each.header, each.rows))
         yield from (escape(each.legend), "")
     yield from _reasons("Cells that did not run", grid, *NEUTRAL)
@@ -53,10 +54,10 @@ def _reasons(title: str, grid: Grid, *statuses: Status) -> Iterator[str]:
         yield from (f"### {title}", "", *table(["Status", "Reason", "Cells"], rows))
 
 
-def _causes(title: str, causes: list[views.Cause]) -> Iterator[str]:
-    if causes:
+def _causes(title: str, found: list[causes.Cause]) -> Iterator[str]:
+    if found:
         yield from (f"### {title}", "")
-    for cause in causes:
+    for cause in found:
         yield f"- **{cause.outcome}**, {plural(cause.count, 'time')}: {code(cause.message)}"
         for test, columns in list(cause.places.items())[:_MAX_TESTS_OF_A_CAUSE]:
             yield f"  - {code(test)} in {escape(some_of([column.id for column in columns]))}"

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from paddle_matrix.grid import views
-from paddle_matrix.grid.exchange_view import exchange_tables
-from paddle_matrix.grid.model import Column, Comparison, Grid, Table
+from paddle_matrix.grid import causes, views
+from paddle_matrix.grid.model import Column, Comparison, Grid
 from paddle_matrix.reports.terminal import command_lines, cut, document, table, wrap
-from paddle_matrix.results.model import NEUTRAL, Outcome, Status, spell_counts
-from paddle_matrix.text import plural, some_of
+from paddle_matrix.results.model import NEUTRAL, Status, spell_counts
+from paddle_matrix.text import Table, plural, some_of
 
 _MAX_CAUSES = 30
 _MAX_TESTS_OF_A_CAUSE = 5
@@ -20,9 +19,9 @@ def render(grid: Grid) -> str:
     lines += _overview(grid)
     lines += _no_verdict(grid)
     if not grid.notes:  # which already tell each failure in plain words
-        lines += _causes("Failures", views.causes(grid))
-    lines += _causes("To look at", views.causes(grid, (Outcome.FLAKY, Outcome.FIXED)))
-    lines += _tables([*grid.tables, *exchange_tables(grid)])
+        lines += _causes("Failures", causes.failures(grid))
+    lines += _causes("To look at", causes.to_look_at(grid))
+    lines += _tables(grid.all_tables)
     lines += _cells(grid)
     for note in grid.notes:
         lines += wrap(note)
@@ -65,10 +64,10 @@ def _no_verdict(grid: Grid) -> Iterator[str]:
         yield ""
 
 
-def _causes(title: str, causes: list[views.Cause]) -> Iterator[str]:
-    if causes:
+def _causes(title: str, found: list[causes.Cause]) -> Iterator[str]:
+    if found:
         yield f"{title}, by cause:"
-    for cause in causes[:_MAX_CAUSES]:
+    for cause in found[:_MAX_CAUSES]:
         yield cut(f"* {cause.outcome}: {cause.message}")
         for test in list(cause.places)[:_MAX_TESTS_OF_A_CAUSE]:
             yield from wrap(test, "    ")
@@ -78,8 +77,8 @@ def _causes(title: str, causes: list[views.Cause]) -> Iterator[str]:
         if cause.command:
             yield from command_lines(cause.command, "    ")
         yield ""
-    if len(causes) > _MAX_CAUSES:
-        yield from (f"{plural(len(causes) - _MAX_CAUSES, 'more cause')}; {_MORE}", "")
+    if len(found) > _MAX_CAUSES:
+        yield from (f"{plural(len(found) - _MAX_CAUSES, 'more cause')}; {_MORE}", "")
 
 
 def _tables(tables: list[Table]) -> Iterator[str]:
@@ -100,6 +99,8 @@ def _cells(grid: Grid) -> Iterator[str]:
     ran = [column for column in grid.columns if column.cases and not grid.tables]
     for column in sorted(ran, key=lambda column: column.status is Status.PASSED):
         yield from wrap(f"{column.id}: {spell_counts(column.counts)}")
+    for sentence in views.left_out(grid):
+        yield from wrap(sentence)
     left_out = views.by_reason(grid, NEUTRAL)
     for (status, reason), columns in left_out.items():
         yield from wrap(f"{status}: {reason} ({some_of([column.id for column in columns], 2)})")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells
 
-from paddle_matrix.text import printable
+from paddle_matrix.text import printable, quoted
 
 WIDTH = 100
 
@@ -54,8 +54,8 @@ def command_lines(command: str, indent: str) -> list[str]:
 
 
 def _quoted_pieces(word: str, width: int) -> list[str]:
-    if cell_len(shlex.quote(word)) <= width:
-        return [shlex.quote(word)]
+    if cell_len(quoted(word)) <= width:
+        return [quoted(word)]
     half = len(word) // 2
     return _quoted_pieces(word[:half], width) + _quoted_pieces(word[half:], width)
 

@@ -16,7 +16,7 @@ from paddle_matrix.files import MIB
 from paddle_matrix.results import xml_input
 from paddle_matrix.results.junit_reader import Report, read_record, read_report
 from paddle_matrix.results.model import Record, Result
-from paddle_matrix.results.store import JUNIT_FILE, RECORD_FILE
+from paddle_matrix.results.store import JUNIT_FILE, RECORD_FILE, REPEAT_FOLDER
 from paddle_matrix.results.xml_input import MAX_FILE_SIZE, Unreadable
 from paddle_matrix.text import one_line, printable_name
 
@@ -25,7 +25,7 @@ MAX_ARCHIVE_FILES = 100_000
 MAX_ARCHIVE_NESTING = 4
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
-_UNRELATED_FOLDERS = ("__MACOSX", "__pycache__", ".git", ".nox", ".tox", ".venv")
+_UNRELATED_FOLDERS = ("__MACOSX", "__pycache__", ".git", ".nox", ".tox", ".venv", REPEAT_FOLDER)
 
 
 @dataclass

@@ -8,7 +8,17 @@ import junitparser
 import msgspec
 from junitparser.xunit2 import FlakyFailure
 
-from paddle_matrix.results.model import FAILING, NEUTRAL, Case, Outcome, Record, Verdict
+from paddle_matrix.results.model import (
+    FAILING,
+    NEUTRAL,
+    NO_SUBJECT,
+    Case,
+    Failure,
+    Outcome,
+    Record,
+    Subject,
+    Verdict,
+)
 
 CELL_PROPERTY = "paddle-matrix.cell"
 RECORD_PROPERTY = "paddle-matrix.record"
@@ -17,6 +27,7 @@ MERGED_PROPERTY = "paddle-matrix.merged"
 OUTCOME_PROPERTY = "paddle-matrix.outcome"
 MESSAGE_PROPERTY = "paddle-matrix.message"
 ISSUE_PROPERTY = "paddle-matrix.issue"
+DATA_PROPERTY = "paddle-matrix.data"
 
 # Stands for the cell itself, so that other readers of JUnit do not take a broken cell for green.
 CELL_CASE = "(cell)"
@@ -40,16 +51,32 @@ _ELEMENTS = {
 }
 
 
+class CaseData(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """The fields of a case for which JUnit has no place."""
+
+    subject: Subject | None = None
+    failure: Failure | None = None
+    largest_error: float | None = None
+    off_label: bool = False
+
+
+def data_of(case: Case) -> str:
+    """As JSON; "" if there is none, as in every case of format 1."""
+    subject = None if case.subject == NO_SUBJECT else case.subject
+    data = msgspec.json.encode(CaseData(subject, case.failure, case.largest_error, case.off_label))
+    return "" if data == b"{}" else data.decode()
+
+
 def seal(record_json: str, cases: Mapping[str, Case]) -> str:
     """A checksum of what the report says, so that it survives new line ends and encodings."""
-    lines = [
-        f"{test} {case.outcome}"
-        if case.outcome is Outcome.PASSED and not case.message
-        else " ".join(f"{test} {case.outcome} {case.issue} {case.message} {case.detail}".split())
-        for test, case in cases.items()
-    ]
-    lines.sort()
+    lines = sorted(_sealed_words(test, case) + data_of(case) for test, case in cases.items())
     return hashlib.sha256("\n".join([record_json, *lines]).encode()).hexdigest()
+
+
+def _sealed_words(test: str, case: Case) -> str:
+    if case.outcome is Outcome.PASSED and not case.message:
+        return f"{test} {case.outcome}"
+    return " ".join(f"{test} {case.outcome} {case.issue} {case.message} {case.detail}".split())
 
 
 def result_xml(record: Record, cases: Mapping[str, Case]) -> bytes:
@@ -101,6 +128,7 @@ def _testcase(classname: str, name: str, case: Case) -> junitparser.TestCase:
         OUTCOME_PROPERTY: case.outcome if case.outcome is not plain else "",
         MESSAGE_PROPERTY: case.message if plain is Outcome.PASSED else "",
         ISSUE_PROPERTY: case.issue,
+        DATA_PROPERTY: data_of(case),
     }
     if any(properties.values()):
         element.append(_properties(properties))

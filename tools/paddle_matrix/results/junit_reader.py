@@ -1,16 +1,27 @@
 """Reads one JUnit file: a cell's own, or any other producer's."""
 
+import functools
 import json
+import math
 import re
 import sys
 from dataclasses import dataclass, field
+from typing import TypeVar
 from xml.etree.ElementTree import Element
 
 import junitparser
 import msgspec
 
-from paddle_matrix.results import junit_format, xml_input
-from paddle_matrix.results.model import RESULT_SCHEMA, SEVERITY, Case, Outcome, Record, worse
+from paddle_matrix.results import junit_format, plan, version_1, xml_input
+from paddle_matrix.results.model import (
+    NO_SUBJECT,
+    RESULT_SCHEMA,
+    SEVERITY,
+    Case,
+    Outcome,
+    Record,
+    worse,
+)
 from paddle_matrix.results.xml_input import MAX_DEPTH, Unreadable
 from paddle_matrix.text import one_line, printable, printable_name, shortened
 
@@ -23,8 +34,9 @@ _FAILED_STATUS = ("fail", "failed", "failure", "error")
 _CELL_ID = re.compile(rf'name="{re.escape(junit_format.CELL_PROPERTY)}" value="([\w.+-]+)"')
 _KIND = re.compile(r"&quot;kind&quot;:&quot;(\w+)&quot;")
 
-# Nearly all cases are this one, so they share it.
-_PASSED = Case(Outcome.PASSED)
+_DATA = msgspec.json.Decoder(junit_format.CaseData)
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -65,7 +77,9 @@ def read_record(text: str) -> Record:
         record = msgspec.convert(_printable_throughout(fields), Record)
         if not all("paddle" in axes for axes in (record.axes, *(p.axes for p in record.plan))):
             raise ValueError("a cell has no release")
-        return record
+        if record.large_plan and record.large_plan.packed:
+            plan.unpack(record.large_plan.packed)
+        return version_1.upgrade_record(record) if record.schema == 1 else record
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"not a cell's record: {one_line(str(error), 150)}") from None
 
@@ -73,7 +87,7 @@ def read_record(text: str) -> Record:
 def _printable_throughout(value: object) -> object:
     """JSON can spell what XML forbids, so a record needs the same care as a test's name."""
     if isinstance(value, str):
-        return printable(value)
+        return sys.intern(printable(value))  # thousands of records repeat most of theirs
     if isinstance(value, dict):
         return {printable(key): _printable_throughout(item) for key, item in value.items()}
     return list(map(_printable_throughout, value)) if isinstance(value, list) else value
@@ -116,6 +130,8 @@ class _Reader:
         same_cell = self._properties.get(junit_format.CELL_PROPERTY) == report.record.id
         if not same_cell or sealed != junit_format.seal(written, self._cases):
             self._problems.insert(0, "the report was changed after its run")
+        if report.record.schema == 1:
+            report.cases = {t: version_1.upgrade_case(t, case) for t, case in self._cases.items()}
 
     def _read_suite(self, suite: Element, path: str, depth: int) -> None:
         if depth > MAX_DEPTH:
@@ -149,8 +165,14 @@ class _Reader:
     def _read_case(self, element: Element, path: str) -> None:
         attribute = element.get
         name, classname = attribute("name"), attribute("classname")
-        plain = not len(element) and attribute("status") is None
-        case = _PASSED if plain else self._judge(element)
+        seconds, size = _seconds(attribute("time", "")), len(element)
+        # Nearly all cases pass, and take one of these two short ways.
+        if attribute("status") is not None or size > 1 or (size and element[0].tag != "properties"):
+            case = self._judge(element, seconds)
+        elif size and self._is_own:
+            case = _own_case(element, Outcome.PASSED, "", "", "", seconds)
+        else:
+            case = Case(Outcome.PASSED, seconds=seconds)
         if not name:
             self._nameless += 1
             name = f"(nameless case {self._nameless})"
@@ -163,7 +185,7 @@ class _Reader:
         if earlier is not case:
             self._cases[test] = worse(earlier, case)
 
-    def _judge(self, element: Element) -> Case:
+    def _judge(self, element: Element, seconds: float) -> Case:
         testcase = junitparser.TestCase.fromelem(element)
         results = [(_RESULT_TAGS[result._tag], result) for result in testcase.result]
         flake = next((child for child in element if child.tag in _FLAKY_TAGS), None)
@@ -181,30 +203,60 @@ class _Reader:
             outcome = Outcome.ERROR  # CTest fails such a run, yet writes a skip
         self._failures += outcome in (Outcome.ERROR, Outcome.FAILED)
         if outcome is Outcome.PASSED and not self._is_own:
-            return _PASSED
+            return Case(outcome, seconds=seconds)
         log = "\n".join(filter(None, (testcase.system_out, testcase.system_err))).strip()
         if self._is_own:
-            return _own_case(element, Case(outcome, printable(message), printable(detail), log))
+            message, detail, log = map(printable, (message, detail, log))
+            return _own_case(element, outcome, message, detail, log, seconds)
         message = one_line(message or detail.strip().partition("\n")[0])
         detail, log = (printable(shortened(t.strip(), _MAX_FOREIGN_TEXT)) for t in (detail, log))
-        return Case(outcome, message, detail, log)
+        return Case(outcome, message, detail, log, seconds=seconds)
 
 
-def _own_case(element: Element, plain: Case) -> Case:
+def _own_case(
+    element: Element, outcome: Outcome, message: str, detail: str, log: str, seconds: float
+) -> Case:
     """The exact outcome is a property. It counts only where the elements agree with it."""
     properties = _properties(element)
-    outcome = plain.outcome
-    for exact, written_as in junit_format.PLAIN_OUTCOME.items():
-        if exact == properties.get(junit_format.OUTCOME_PROPERTY) and written_as is plain.outcome:
-            outcome = exact
-    message = plain.message or printable(properties.get(junit_format.MESSAGE_PROPERTY, ""))
-    issue = properties.get(junit_format.ISSUE_PROPERTY, "")
-    return Case(outcome, message, plain.detail, printable(plain.log), issue)
+    exact = properties.get(junit_format.OUTCOME_PROPERTY)
+    if exact and junit_format.PLAIN_OUTCOME.get(exact) is outcome:  # type: ignore[call-overload]
+        outcome = Outcome(exact)
+    try:
+        data = _DATA.decode(properties.get(junit_format.DATA_PROPERTY, "{}"))
+    except msgspec.DecodeError as error:
+        raise Unreadable(f"a case's data is damaged: {one_line(str(error), 150)}") from None
+    return Case(
+        outcome,
+        message or printable(properties.get(junit_format.MESSAGE_PROPERTY, "")),
+        detail,
+        log,
+        properties.get(junit_format.ISSUE_PROPERTY, ""),
+        seconds,
+        _shared(data.subject) or NO_SUBJECT,
+        data.failure,
+        _shared(data.largest_error),
+        data.off_label,
+    )
+
+
+@functools.lru_cache(maxsize=100_000)
+def _shared(value: T) -> T:
+    """One object for equal values, as every cell repeats them."""
+    return value
+
+
+@functools.lru_cache(maxsize=10_000)
+def _seconds(time: str) -> float:
+    """0 where it is not a plain number: "6,435" is thousands to one producer, and 6 to another."""
+    try:
+        return float(time) if 0 <= float(time) < math.inf else 0.0
+    except ValueError:
+        return 0.0
 
 
 def _properties(element: Element) -> dict[str, str]:
-    holder = junitparser.Properties.fromelem(element.find("properties"))
-    return {} if holder is None else {each.name: each.value or "" for each in holder}
+    holder = element.find("properties")
+    return {} if holder is None else {e.get("name", ""): e.get("value", "") for e in holder}
 
 
 def _is_positive(count: str) -> bool:

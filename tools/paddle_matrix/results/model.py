@@ -7,12 +7,8 @@ from typing import Any
 
 import msgspec
 
-RESULT_SCHEMA = 1
-SUITES = "suites"
-EXCHANGE = "exchange"
-
-# How the message of a crash or a hang starts.
-DIED, EXITED, HUNG = "died on", "the process exited with status", "no result within"
+RESULT_SCHEMA = 2
+SUITES = "suites"  # the kind of a result that names none
 
 
 class Outcome(StrEnum):
@@ -51,6 +47,29 @@ NEUTRAL = (Status.UNAVAILABLE, Status.UNSUPPORTED)
 SEVERITY = {outcome: -rank for rank, outcome in enumerate(Outcome)}
 
 
+class Subject(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """What a test is about, as far as it says."""
+
+    case: str = ""
+    loader: str = ""
+    dtype: str = ""
+    writer: str = ""  # the cell that saved the model, if another process did
+
+
+NO_SUBJECT = Subject()
+
+
+class Failure(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """How a test went wrong, whatever its outcome made of that."""
+
+    stage: str = ""  # export, load, run or compare; else pytest's phase
+    exception: str = ""
+    mismatch: str = ""  # of outputs: count, shape, dtype, nan or values
+    ending: str = ""  # of the process: crashed or timeout
+    signal: str = ""
+    frame: str = ""  # the innermost one of a crash
+
+
 class Case(msgspec.Struct, frozen=True, gc=False):
     """One test's result in one cell."""
 
@@ -60,11 +79,18 @@ class Case(msgspec.Struct, frozen=True, gc=False):
     log: str = ""
     issue: str = ""  # the id of the known issue
     seconds: float = 0.0
+    subject: Subject = NO_SUBJECT
+    failure: Failure | None = None
+    largest_error: float | None = None  # of its comparisons
+    off_label: bool = False  # it passed, but not under what the cell's id says
 
     @property
     def ended_process(self) -> bool:
         """It crashed or hung, whether or not that is a known issue."""
-        return self.message.startswith((DIED, EXITED, HUNG))
+        return bool(self.failure and self.failure.ending)
+
+
+Cases = dict[str, Case]
 
 
 class Verdict(msgspec.Struct, frozen=True):
@@ -89,6 +115,14 @@ class Planned(msgspec.Struct, frozen=True, omit_defaults=True):
     unsupported: str | None = None
 
 
+class LargePlan(msgspec.Struct, frozen=True):
+    """A plan of too many cells to list in each record."""
+
+    digest: str
+    size: int
+    packed: str = ""  # "" where another record carries it
+
+
 class IssueNote(msgspec.Struct, frozen=True):
     """A known issue as it stood when the cell ran."""
 
@@ -110,17 +144,24 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     attempt: str  # unique to one run of one cell
     started: str  # ISO 8601, UTC, so it sorts
     seconds: float = 0.0
-    command: str = ""  # repeats the run
+    command: str = ""  # runs the cell again, in place of this result
+    repeat: str = ""  # the same into another folder, for --only-test to follow
     python: str | None = None
     observed: dict[str, Any] = {}
     wheel: Wheel | None = None
     packages: dict[str, str] = {}
+    under_test: dict[str, str] = {}  # the hash of each of the project's own packages
     variables: dict[str, str] = {}
     matrix_digest: str = ""
     suites_digest: str = ""
+    project_files: dict[str, str] = {}  # the start of each one's hash, if they are few
     filters: list[str] = []
+    other_suites: list[str] = []  # that `--suite` gave
+    deselected: list[str] = []  # the tests and files that were left out
+    dropped: list[str] = []  # those of them for which neither the matrix nor the command asked
     known_issues: list[IssueNote] = []
     plan: list[Planned] = []
+    large_plan: LargePlan | None = None
     junit_sha256: str | None = None  # in `cell.json` only
 
     @property
@@ -132,7 +173,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
 
 class Result(msgspec.Struct, frozen=True):
     record: Record
-    cases: dict[str, Case]
+    cases: Cases
 
 
 def decide(cases: Mapping[str, Case], obstacle: Verdict | None = None) -> Verdict:
@@ -147,7 +188,8 @@ def decide(cases: Mapping[str, Case], obstacle: Verdict | None = None) -> Verdic
     if not counts:
         return Verdict(Status.BROKEN, "no test ran")
     if PASSING.isdisjoint(counts):
-        return Verdict(Status.BROKEN, f"no test passed ({spell_counts(counts)})")
+        off_label = next((f": {each.message}" for each in cases.values() if each.off_label), "")
+        return Verdict(Status.BROKEN, f"no test passed ({spell_counts(counts)}){off_label}")
     return Verdict(Status.PASSED)
 
 

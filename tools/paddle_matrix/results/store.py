@@ -9,16 +9,14 @@ import msgspec
 
 from paddle_matrix.files import write_atomically
 from paddle_matrix.results.junit_format import result_xml
-from paddle_matrix.results.model import SUITES, Result
+from paddle_matrix.results.model import Result
 
+DEFAULT_RESULTS = Path("results")
 JUNIT_FILE = "junit.xml"
 RECORD_FILE = "cell.json"
 LOG_FILE = "output.log"
 PAGE_FILE = "grid.html"
-
-
-def result_folder(results: Path, kind: str, cell_id: str) -> Path:
-    return results / cell_id if kind == SUITES else results / kind / cell_id
+REPEAT_FOLDER = ".repeat"  # where a repeat of one test leaves the evidence alone
 
 
 def retire(folder: Path) -> None:

@@ -4,17 +4,20 @@ import contextlib
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import replace
+from pathlib import Path
 
 from paddle_matrix import system
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.envs.store import Environment
 from paddle_matrix.errors import UsageError
-from paddle_matrix.locks import holding_lock
+from paddle_matrix.locks import holding_lock, trying_lock
 from paddle_matrix.results.discovery import read_own_result
 from paddle_matrix.results.model import Record, Result
-from paddle_matrix.results.store import PAGE_FILE, retire, write_result
+from paddle_matrix.results.store import LOG_FILE, PAGE_FILE, RECORD_FILE, retire, write_result
 from paddle_matrix.running.cell import Run, prepare, run_cell
 from paddle_matrix.running.progress import Progress, open_progress
+
+_LOCK_FILE = ".lock"
 
 
 def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[Result]:
@@ -23,21 +26,26 @@ def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[
     with open_progress(len(cells)) as progress:
         if run.parallel > cores:
             progress.say(f"This machine has {cores} core(s), so {cores} cell(s) run at a time.")
-            run = replace(run, parallel=cores)
-        pending = {cell.id: run.new_record(cell) for cell in cells}
+        run = replace(run, parallel=min(run.parallel, cores), given_store=run.store)
+        if problem := run.job.evidence.problem:
+            progress.say(f"--resume and sign-off will not accept these results: {problem}.")
         results = {}
         for cell in cells if resume else ():
-            if kept := _still_valid(run, cell, pending[cell.id], progress):
+            if kept := _still_valid(run, cell, progress):
                 results[cell.id] = kept
                 progress.finished(cell, kept, kept=True)
         to_run = [cell for cell in cells if cell.id not in results]
-        retire_results(run, to_run, pending)
+        pending = retire_results(run, to_run)
 
         def work(cell: Cell) -> None:
             progress.started(cell)
+            folder, record = run.folder(cell), pending[cell.id]
             # Two runs of one cell into one folder take turns, or they would share its log.
-            with holding_lock(run.folder(cell) / ".lock"):
-                results[cell.id] = run_cell(run, cell, pending[cell.id], progress)
+            with holding_lock(folder / _LOCK_FILE):
+                if not _is_awaiting(folder, record):
+                    retire(folder)
+                    write_result(folder, Result(record, {}))
+                results[cell.id] = run_cell(run, cell, record, progress)
             progress.finished(cell, results[cell.id])
 
         with ThreadPoolExecutor(run.parallel) as pool:
@@ -52,15 +60,33 @@ def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[
     return [results[cell.id] for cell in cells]
 
 
-def retire_results(run: Run, cells: Sequence[Cell], pending: dict[str, Record]) -> None:
-    """Put `missing` in place of every old result, before the first cell starts."""
+def retire_results(run: Run, cells: Sequence[Cell]) -> dict[str, Record]:
+    """Put `missing` in place of every old result, and return those records by cell.
+
+    A folder in which another run is at work is left to it: that run has done the same.
+    """
     if run.results.exists() and not run.results.is_dir():
         raise UsageError(f"--results: {run.results} is a file. Give a folder.")
+    pending = {cell.id: run.new_record(cell, position) for position, cell in enumerate(cells)}
     (run.results / PAGE_FILE).unlink(missing_ok=True)
+    for folder in filter(Path.exists, map(run.folder, cells)):  # first, as it needs no disk space
+        with trying_lock(folder / _LOCK_FILE) as locked:
+            if locked:
+                retire(folder)
     for cell in cells:
-        retire(run.folder(cell))
-    for cell in cells:
-        write_result(run.folder(cell), Result(pending[cell.id], {}))
+        with trying_lock(run.folder(cell) / _LOCK_FILE) as locked:
+            if locked:
+                write_result(run.folder(cell), Result(pending[cell.id], {}))
+    return pending
+
+
+def _is_awaiting(folder: Path, pending: Record) -> bool:
+    """Whether the folder is as this run left it, and no other has used it since."""
+    try:
+        is_ours = pending.attempt.encode() in (folder / RECORD_FILE).read_bytes()
+        return is_ours and (folder / LOG_FILE).stat().st_size == 0
+    except OSError:
+        return False
 
 
 def _in_order(cells: list[Cell], parallel: int) -> list[Cell]:
@@ -76,11 +102,12 @@ def _in_order(cells: list[Cell], parallel: int) -> list[Cell]:
     return sorted(cells, key=lambda cell: rank[cell.id])
 
 
-def _still_valid(run: Run, cell: Cell, today: Record, progress: Progress) -> Result | None:
-    """The cell's finished result, if it is of today's wheel, matrix and suites."""
+def _still_valid(run: Run, cell: Cell, progress: Progress) -> Result | None:
+    """The cell's finished result, if it is of today's wheel, packages, matrix and project."""
     result = read_own_result(run.folder(cell))
     if result is None or result.record.obstacle:
         return None
+    today = run.new_record(cell)
     for name in ("id", "kind", "matrix_digest", "suites_digest", "filters"):
         if getattr(result.record, name) != getattr(today, name):
             return None
@@ -91,4 +118,5 @@ def _still_valid(run: Run, cell: Cell, today: Record, progress: Progress) -> Res
     manifest, record = environment.manifest, result.record
     same_python = manifest.python == record.observed.get("python")
     same_packages = (manifest.wheel, manifest.packages) == (record.wheel, record.packages)
-    return result if same_python and same_packages else None
+    same_project = environment.under_test == record.under_test
+    return result if same_python and same_packages and same_project else None

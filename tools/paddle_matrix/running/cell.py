@@ -1,12 +1,13 @@
 """The one function that runs a cell. nox, tox and the command are fronts on it."""
 
 import contextlib
+import functools
 import json
 import os
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,17 +16,17 @@ from msgspec.structs import replace
 
 from paddle_matrix import system
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.envs.install import InstallError, Log, candidate_wheel
 from paddle_matrix.envs.machine import find_interpreter, why_device_is_absent
 from paddle_matrix.envs.store import Environment, EnvironmentStore
-from paddle_matrix.files import digest_of
-from paddle_matrix.results.model import EXCHANGE, Planned, Record, Result, Status, Verdict, decide
-from paddle_matrix.results.store import LOG_FILE, result_folder, write_result
+from paddle_matrix.results.model import Record, Result, Status, Verdict, decide
+from paddle_matrix.results.plan import PlanWriter, planned
+from paddle_matrix.results.store import LOG_FILE, write_result
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.progress import Progress
 from paddle_matrix.running.supervisor import Supervisor
 from paddle_matrix.running.variables import cell_variables, without_secrets
+from paddle_matrix.text import printable, printable_name
 
 
 @dataclass(frozen=True)
@@ -36,39 +37,45 @@ class Run:
     results: Path
     plan: Sequence[Cell]
     parallel: int = 1
-    store: EnvironmentStore = field(default_factory=EnvironmentStore)
+    given_store: EnvironmentStore | None = None  # of an earlier round of the same command
+
+    @functools.cached_property
+    def store(self) -> EnvironmentStore:
+        return self.given_store or EnvironmentStore(self.job.matrix.path)
+
+    def with_job(self, job: Job, results: Path | None = None) -> "Run":
+        """Another round, in the same environments."""
+        return Run(job, results or self.results, self.plan, self.parallel, self.store)
 
     def folder(self, cell: Cell) -> Path:
-        return result_folder(self.results, self.job.kind, cell.id)
+        return self.job.kind.folder(self.results, cell.id)
 
-    def new_record(self, cell: Cell) -> Record:
-        """The record of an attempt that has no result yet."""
+    def new_record(self, cell: Cell, position: int = 0) -> Record:
+        """The record of an attempt that has no result yet. `position` counts this run's cells."""
+        job = self.job
+        selecting = job.pytest_arguments if job.kind.runs_one_test else None
         return Record(
             id=cell.id,
-            kind=self.job.kind,
+            kind=job.kind.name,
             status=Status.MISSING,
             reason="its run was interrupted, or is still going",
             axes=cell.axes,
             attempt=os.urandom(8).hex(),
             started=datetime.now(UTC).isoformat(timespec="microseconds"),
-            command=self.job.command_for(cell),
+            command=job.invocation.again(cell.id, job.pytest_arguments),
+            repeat=job.invocation.aside(cell.id, selecting),
             # Named from the start: a candidate that fails to install is still the one to sign off.
             wheel=candidate_wheel(cell.wheels),
-            matrix_digest=matrix_digest(self.job.matrix, cell, self.job.kind),
-            suites_digest=self.job.suites_digest,
-            filters=self.job.filters,
-            plan=[planned(each) for each in self.plan],
+            matrix_digest=job.kind.matrix_digest(job.matrix, cell),
+            suites_digest=job.evidence.digest,
+            filters=job.filters,
+            other_suites=[printable(each) for each in job.other_suites],
+            **self._plan_writer.fields(position),
         )
 
-
-def planned(cell: Cell) -> Planned:
-    return Planned(cell.id, cell.axes, cell.reason)
-
-
-def matrix_digest(matrix: Matrix, cell: Cell, kind: str) -> str:
-    if kind == EXCHANGE:
-        return digest_of([cell.digest, msgspec.to_builtins(matrix.file.promise)])
-    return cell.digest
+    @functools.cached_property
+    def _plan_writer(self) -> PlanWriter:
+        return PlanWriter([planned(each) for each in self.plan])
 
 
 def run_cell(run: Run, cell: Cell, pending: Record, progress: Progress) -> Result:
@@ -106,7 +113,9 @@ def prepare(
         pythons = " or ".join(cell.wheels.pythons)
         return Verdict(Status.UNAVAILABLE, f"Python {pythons} is not installed")
     try:
-        return resources.enter_context(store.use(cell.wheels, interpreter, log))
+        return resources.enter_context(
+            store.use(cell.wheels, interpreter, log, cell.local_packages)
+        )
     except InstallError as error:
         return Verdict(Status.BROKEN, f"install failed: {error}")
 
@@ -130,7 +139,12 @@ def _run_tests(
             (run.folder(cell) / LOG_FILE).absolute(),
             on_progress=lambda done, total: progress.testing(cell, done, total),
         )
-        supervisor.run()
+        try:
+            supervisor.run()
+        finally:
+            if job.evidence.project:
+                job.evidence.project.note_writes(supervisor.files_written())
+    left_out = supervisor.collection.left_out
     cases = job.amend(cell, supervisor.observed.get("paddle", ""), supervisor.cases)
     verdict = decide(cases, supervisor.obstacle)
     record = replace(
@@ -141,6 +155,10 @@ def _run_tests(
         observed=supervisor.observed,
         wheel=environment.manifest.wheel,
         packages=environment.manifest.packages,
+        under_test=environment.under_test,
+        project_files=job.evidence.files,
+        deselected=[printable_name(test) for test in left_out],
+        dropped=[printable_name(test) for test, asked in left_out.items() if not asked],
         variables=without_secrets(variables),
         known_issues=supervisor.judge.notes(cases) if supervisor.judge else [],
     )

@@ -8,19 +8,20 @@ from pathlib import Path
 
 from paddle_matrix import resources
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.known_issues import Entry, digest_of_issues, load_known_issues
+from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.config.selectors import Facts
-from paddle_matrix.files import digest_of
-from paddle_matrix.results.model import SUITES, Case
-from paddle_matrix.running.sources import Source, digest_of_sources
+from paddle_matrix.kinds import SUITES
+from paddle_matrix.kinds.kind import Kind
+from paddle_matrix.project.evidence import Evidence
+from paddle_matrix.project.sources import Source
+from paddle_matrix.results.model import Cases
+from paddle_matrix.running.repeating import Invocation
 from paddle_matrix.text import printable
 
 # Options that change only what pytest prints. Any other argument makes a run filtered.
 _COSMETIC = ("-v", "-vv", "-vvv", "-q", "-s", "-l", "--showlocals", "--verbose", "--quiet")
 _COSMETIC_PREFIXES = ("--tb=", "--durations=", "--color=")
-
-Cases = dict[str, Case]
 
 
 @dataclass(frozen=True)
@@ -28,23 +29,21 @@ class Job:
     matrix: Matrix
     sources: Sequence[Source]
     timeout: float
-    kind: str = SUITES
+    kind: Kind = SUITES
     known_issues: Sequence[Entry] = ()
     pytest_arguments: Sequence[str] = ()
+    deselect: Sequence[str] = ()  # the matrix's patterns
     retries: int = 0
-    # How the run departs from the matrix's own suites. Sign-off refuses any of it.
-    narrowed_by: Sequence[str] = ()
-    # The words before and after the cell's id in the command that repeats it.
-    command: Sequence[str] = ("paddle-matrix", "run")
-    options: Sequence[str] = ()
+    other_suites: Sequence[str] = ()  # as given, in place of the matrix's
+    invocation: Invocation = field(default_factory=Invocation)
     # For the jobs in `suites/jobs`: what they read, and how their results are to be taken.
     parameters: Mapping[str, object] = field(default_factory=dict)
-    writer_of: Callable[[str], Facts | None] = lambda test: None
+    writers: Mapping[str, Facts] = field(default_factory=dict)  # by their cells' ids
     amend: Callable[[Cell, str, Cases], Cases] = lambda cell, version, cases: cases
 
     @functools.cached_property
-    def suites_digest(self) -> str:
-        return suites_digest(self.sources, self.known_issues)
+    def evidence(self) -> Evidence:
+        return Evidence(self.sources, self.known_issues)
 
     @functools.cached_property
     def issues_in_force(self) -> list[Entry]:
@@ -56,24 +55,11 @@ class Job:
 
     @property
     def filters(self) -> list[str]:
+        """How the command departs from the matrix's own suites. Sign-off refuses any of it."""
         cosmetic = all(
             word in _COSMETIC or word.startswith(_COSMETIC_PREFIXES)
             for word in self.pytest_arguments
         )
         arguments = [] if cosmetic else [shlex.join(self.pytest_arguments)]
-        return [printable(each) for each in (*self.narrowed_by, *arguments)]
-
-    def command_for(self, cell: Cell) -> str:
-        extra = ["--", *self.pytest_arguments] if self.pytest_arguments else []
-        words = [*self.command, cell.id, *self.options, *extra]
-        return printable(shlex.join(words))
-
-
-def suites_digest(sources: Sequence[Source], known_issues: Sequence[Entry]) -> str:
-    return digest_of([digest_of_sources(sources), digest_of_issues(known_issues)])
-
-
-def known_issues_of(matrix: Matrix, more: Sequence[Path] = ()) -> list[Entry]:
-    """The built-in entries, those of the files that the matrix names, and `more`."""
-    own = [matrix.path.parent / name for name in matrix.file.known_issues]
-    return load_known_issues([resources.KNOWN_ISSUES, *own, *more], matrix.file)
+        suites = (f"--suite {each}" for each in self.other_suites)
+        return [printable(each) for each in (*suites, *arguments)]

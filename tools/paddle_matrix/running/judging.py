@@ -2,47 +2,32 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from paddle_matrix import resources
 from paddle_matrix.config.cells import Cell, facts_of
-from paddle_matrix.config.known_issues import KnownIssue
+from paddle_matrix.config.known_issues import MARKED_STAGES, KnownIssue
 from paddle_matrix.config.selectors import matches_test, selects
 from paddle_matrix.errors import suggest
-from paddle_matrix.results.model import Case, IssueNote, Outcome
+from paddle_matrix.results.model import NO_SUBJECT, Case, IssueNote, Outcome, Subject
+from paddle_matrix.running.faults import Fault
 from paddle_matrix.running.job import Job
 from paddle_matrix.text import one_line, printable, shortened
 
 _MAX_DETAIL = 12_000
 
-# Paddle puts a Python stack before the cause, in the Executor, under to_static and under SOT.
-_PYTHON_STACK = re.compile(
-    r"\A(\w+: )?In (user code|transformed code|simulate execution):"
-    r".*?\n {0,4}(\w+\.)*(?=\w+(: |\s*\Z))",
-    re.DOTALL,
-)
 
+@dataclass
+class Attempt:
+    """What happened to one test."""
 
-@dataclass(frozen=True)
-class Fault:
-    """One way in which a test went wrong. A failure and a teardown error are two."""
-
-    outcome: str
-    text: str
-    trace: str
-    exception: str = ""
-    signal: str = ""
-
-    @property
-    def message(self) -> str:
-        # Paddle puts its C++ stack first, and the cause after this heading.
-        cause = self.text.rpartition("Error Message Summary:")[2].lstrip("-\n ")
-        cause = _PYTHON_STACK.sub("", cause)
-        cause = cause.partition("[Hint: Expected")[0]  # the C++ condition, which the trace has
-        prefix = "" if cause.startswith(self.exception) else f"{self.exception}: "
-        return one_line(prefix + cause).removesuffix(":")
+    test: str
+    subject: Subject = NO_SUBJECT
+    faults: list[Fault] = field(default_factory=list)
+    skip: str | None = None
+    off_label: str = ""  # how it left the cell's label
 
 
 class Judge:
@@ -55,30 +40,42 @@ class Judge:
         facts["numpy"] = (*facts.get("numpy", ()), observed["numpy"])
         self._job = job
         self._issues = [e.issue for e in job.issues_in_force if selects(e.issue.cells, facts)]
+        # Only where an entry says which stage hangs can a hang be told early from a slow pass.
+        self._hangs = [i for i in self._issues if i.timeout and i.stage in MARKED_STAGES]
 
-    def time_limit(self, test: str) -> float:
-        """A known hang gets the short limit of its entry."""
-        limits = [issue.timeout for issue in self._listing(test) if issue.timeout]
-        return min([self._job.timeout, *limits])
+    def short_limit(self, attempt: Attempt, stage: str) -> float | None:
+        """After how long in this stage a test may be the hang that is listed for it."""
+        hangs = self._listing(attempt, [issue for issue in self._hangs if issue.stage == stage])
+        return min((issue.timeout for issue in hangs if issue.timeout), default=None)
 
-    def judge(self, test: str, faults: Sequence[Fault], skip: str | None, log: str) -> Case:
-        listed = self._listing(test)
+    def explaining(self, attempt: Attempt, fault: Fault) -> KnownIssue | None:
+        for issue in self._listing(attempt, self._issues):
+            # No loader plays a part in an export.
+            in_reach = issue.stage == "export" or _is_about_loader(issue, attempt)
+            if in_reach and _is_same_failure(issue, fault):
+                return issue
+        return None
+
+    def judge(self, attempt: Attempt) -> Case:
+        listed, faults = self._listing(attempt, self._issues), attempt.faults
         if not faults:
-            if skip is not None:
-                return Case(Outcome.SKIPPED, one_line(skip))
-            if listed:
-                message = f"passes, though listed as {listed[0].id}: update the known issues"
-                return Case(Outcome.FIXED, message, issue=listed[0].id)
-            return Case(Outcome.PASSED)
+            return _without_fault(attempt, [i for i in listed if _is_about_loader(i, attempt)])
         detail = printable(shortened("\n\n".join(fault.trace for fault in faults), _MAX_DETAIL))
-        unexplained = [fault for fault in faults if not _explaining(listed, fault)]
-        if not unexplained:
-            issue = _explaining(listed, faults[0])[0]
-            return Case(Outcome.KNOWN, faults[0].message, detail, log, issue.id)
+        if attempt.off_label:
+            detail = f"The test ran {attempt.off_label}.\n\n{detail}"
+        issues = [self.explaining(attempt, fault) for fault in faults]
+        unexplained = [fault for fault, issue in zip(faults, issues, strict=True) if not issue]
+        if not unexplained and issues[0]:
+            first = faults[0]
+            return Case(
+                Outcome.KNOWN, first.message, detail, "", issues[0].id, failure=first.failure
+            )
         if listed:
             names = ", ".join(issue.id for issue in listed)
-            detail = f"This is not the failure that is listed for the test ({names}).\n\n{detail}"
-        return Case(Outcome(unexplained[0].outcome), unexplained[0].message, detail, log)
+            hint = "" if _is_about_loader(listed[0], attempt) else " Its `loaders` lack this one."
+            detail = f"This is not the failure that is listed ({names}).{hint}\n\n{detail}"
+        worst = max(unexplained, key=lambda fault: fault.ended_process)
+        return Case(Outcome(worst.outcome), worst.message, detail, failure=worst.failure)
 
     def notes(self, cases: Mapping[str, Case]) -> list[IssueNote]:
         used = {case.issue for case in cases.values()}
@@ -88,14 +85,43 @@ class Judge:
             if issue.id in used
         ]
 
-    def _listing(self, test: str) -> list[KnownIssue]:
-        writer = self._job.writer_of(test)
+    def _listing(self, attempt: Attempt, issues: Sequence[KnownIssue]) -> list[KnownIssue]:
+        writer = self._job.writers.get(attempt.subject.writer)
         return [
             issue
-            for issue in self._issues
-            if any(matches_test(pattern, test) for pattern in issue.tests)
+            for issue in issues
+            if issue.lists(attempt.test)
             and (issue.writer is None or (writer is not None and selects(issue.writer, writer)))
         ]
+
+
+def _without_fault(attempt: Attempt, listed: Sequence[KnownIssue]) -> Case:
+    if attempt.skip is not None:
+        return Case(Outcome.SKIPPED, one_line(attempt.skip))
+    if attempt.off_label:
+        message = one_line(f"off-label: it passed {attempt.off_label}, not as the cell's id says")
+        return Case(Outcome.SKIPPED, message, off_label=True)
+    if listed:
+        message = f"passes, though listed as {listed[0].id}: update the known issues"
+        return Case(Outcome.FIXED, message, issue=listed[0].id)
+    return Case(Outcome.PASSED)
+
+
+def _is_about_loader(issue: KnownIssue, attempt: Attempt) -> bool:
+    return issue.is_about(attempt.subject.loader, attempt.test)
+
+
+def _is_same_failure(issue: KnownIssue, fault: Fault) -> bool:
+    return (
+        fault.outcome == issue.outcome
+        and issue.stage in (None, fault.stage)
+        and issue.exception in (None, fault.exception)
+        and (issue.signal is None or issue.signal.upper() == fault.signal.upper())
+        and (issue.message is None or re.search(issue.message, fault.text) is not None)
+        and (issue.frame is None or any(issue.frame in frame for frame in fault.frames))
+        # The time may have gone on an earlier stage.
+        and not (issue.stage and issue.outcome == "timeout" and fault.waited < (issue.timeout or 0))
+    )
 
 
 def check_every_entry_matches(job: Job, collected: Collection[str]) -> None:
@@ -122,9 +148,3 @@ def _exists(root: Path, pattern: str) -> bool:
         return any(root.glob(pattern))
     except (ValueError, NotImplementedError):  # not a relative path
         return False
-
-
-def _explaining(issues: Sequence[KnownIssue], fault: Fault) -> list[KnownIssue]:
-    return [
-        i for i in issues if i.explains(fault.outcome, fault.exception, fault.text, fault.signal)
-    ]

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from paddle_matrix import resources
+from paddle_matrix import resources, system
 from paddle_matrix.config.cells import BASE_AXES, Cell
 from paddle_matrix.envs.store import Environment
 from paddle_matrix.text import printable, without_credentials
@@ -44,7 +44,8 @@ def cell_variables(
         "PYTHONDONTWRITEBYTECODE": "1",  # the suites may lie in the tool's installation
     }
     variables |= cell.variables
-    search_path = [str(environment.python.parent), variables.get("PATH", os.defpath)]
+    programs = dict.fromkeys([environment.python, system.venv_python(environment.path)])
+    search_path = [*(str(each.parent) for each in programs), variables.get("PATH", os.defpath)]
     import_path = [str(resources.SUITES), cell.variables.get("PYTHONPATH", "")]
     return variables | {
         "PATH": os.pathsep.join(search_path),

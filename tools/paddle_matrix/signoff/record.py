@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from paddle_matrix import __version__, reports
 from paddle_matrix.config.cells import BASE_AXES
 from paddle_matrix.config.selectors import describe
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import write_atomically
-from paddle_matrix.grid.model import Table
 from paddle_matrix.reports import as_markdown as grid_markdown
 from paddle_matrix.reports import markdown, terminal
 from paddle_matrix.results.model import IssueNote, Record
 from paddle_matrix.signoff.decision import Decision
-from paddle_matrix.text import plural, printable_name
+from paddle_matrix.text import Table, plural, printable_name
 
 SIGNOFF_SCHEMA = 1
 CHECKSUMS_FILE = "SHA256SUMS"
@@ -38,7 +38,8 @@ def as_text(decision: Decision) -> str:
     for refusal in decision.refusals[:_MAX_REFUSALS_IN_TEXT]:
         where = f"{refusal.cell}, {refusal.test}" if refusal.test else refusal.cell
         lines += terminal.wrap(printable_name(f"* {refusal.kind}: {where}: {refusal.problem}"))
-        lines += terminal.wrap(printable_name(refusal.fix), "    ")
+        lines += terminal.wrap(printable_name(refusal.fix.removesuffix(refusal.command)), "    ")
+        lines += terminal.command_lines(refusal.command, "      ") if refusal.command else []
     if len(decision.refusals) > _MAX_REFUSALS_IN_TEXT:
         lines.append(f"{len(decision.refusals)} refusals in all; `-o DIR` records every one.")
     for title, table in (("Wheel", _wheels(decision)), ("Waiver", _waivers(decision))):
@@ -86,7 +87,7 @@ def as_json(decision: Decision) -> str:
                 "status": column.status,
                 "counts": column.counts,
                 "reports": column.files,
-                "results": [msgspec.structs.replace(r, plan=[]) for r in column.records.values()],
+                "results": [replace(r, plan=[], large_plan=None) for r in column.records.values()],
             }
             for column in decision.columns
         ],
@@ -127,9 +128,11 @@ def _tables(decision: Decision) -> list[Table]:
         for record in _records(decision)
         if record.packages
     }
+    own = {entry for record in _records(decision) for entry in record.under_test.items()}
     tables = [
         Table("Refusals", ["Kind", "Cell", "Test", "Problem", "What to do"], refusals),
         _wheels(decision),
+        Table("Packages under test", ["Entry", "SHA-256"], [[*row] for row in sorted(own)]),
         _waivers(decision),
         Table("Known issues in force", ["Id", "What happens", "Workaround"], issues),
         Table("Installed packages", ["Beside", "Packages"], [[*row] for row in packages.items()]),

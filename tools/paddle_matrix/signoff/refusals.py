@@ -3,22 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from packaging.utils import canonicalize_name
-from packaging.version import Version
-
-from paddle_matrix.across.promise import is_promised
-from paddle_matrix.across.sources import READ
 from paddle_matrix.config.candidate import WheelFile
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.known_issues import Entry
-from paddle_matrix.config.selectors import matches_test
-from paddle_matrix.grid.exchange_view import LOADERS, parse_read
-from paddle_matrix.grid.model import EXCHANGE_TESTS, Column, Grid
-from paddle_matrix.results.model import EXCHANGE, FAILING, SUITES, Outcome, Record, Status
-from paddle_matrix.running.cell import matrix_digest
-from paddle_matrix.running.job import suites_digest
-from paddle_matrix.running.sources import sources_of
+from paddle_matrix.grid.model import Column, Grid
+from paddle_matrix.kinds import KINDS, SUITES
+from paddle_matrix.results.model import FAILING, Outcome, Record, Status
 from paddle_matrix.signoff.requirements import Requirements
+from paddle_matrix.signoff.staleness import Today
 from paddle_matrix.text import some_of
 
 # The evidence is not what it claims to be. No waiver covers that.
@@ -32,28 +24,29 @@ class Refusal:
     problem: str
     fix: str
     test: str | None = None
+    command: str = ""  # that repeats the test, with which `fix` ends
 
 
 def find_refusals(
     grid: Grid, required: Requirements, known: Sequence[Entry], wheels: Sequence[WheelFile]
 ) -> Iterator[Refusal]:
-    digests = {
-        SUITES: suites_digest(sources_of(required.matrix), known),
-        EXCHANGE: suites_digest([READ], known),
-    }
-    cells = list(dict.fromkeys([*required.cells, *required.exchange_cells]))
+    today = Today(required, known, wheels)
+    cells = list(dict.fromkeys(cell for own in required.by_kind.values() for cell in own))
     for cell in cells:
         column = grid.by_id[cell.id]
         yield from _not_passed(cell, column)
-        yield from _skipped_suites(column, required.policy.suites)
         for file in column.changed:
             problem = f"{file} is damaged, or was changed after its run"
-            yield Refusal(EVIDENCE, cell.id, problem, _again(cell))
-        for record in column.records.values():
+            yield Refusal(EVIDENCE, cell.id, problem, _again(cell, SUITES.name))
+        for name, record in column.records.items():
+            if name in KINDS and column.kinds[name] in (Status.PASSED, Status.FAILED):
+                cases = column.by_kind[name]
+                for gap in KINDS[name].gaps(required.matrix, required.policy, cell, record, cases):
+                    yield Refusal(gap.refusal, cell.id, gap.problem, gap.fix, gap.test)
             if record.observed:
-                yield from _stale(cell, record, required, digests.get(record.kind), wheels)
-    for cell in required.exchange_cells:
-        yield from _unread_writers(cell, grid.by_id[cell.id], required)
+                yield from _filtered(cell, record)
+                for problem in today.differences(cell, record):
+                    yield Refusal(EVIDENCE, cell.id, problem, _again(cell, name))
     yield from _mixed_wheels([grid.by_id[cell.id] for cell in cells])
     yield from _worse_than_baseline(grid, {cell.id for cell in cells})
     for column in grid.columns:
@@ -62,11 +55,8 @@ def find_refusals(
             yield Refusal(EVIDENCE, column.id, column.reason, fix)
 
 
-def _again(cell: Cell, kind: str = SUITES) -> str:
-    if kind == EXCHANGE:
-        return "Run `paddle-matrix exchange` on all the cells."
-    wheel = f" --wheel FILE --label {cell.axes['paddle']}" if cell.wheels.file else ""
-    return f"Run it: paddle-matrix run {cell.id}{wheel}"
+def _again(cell: Cell, kind: str) -> str:
+    return KINDS.get(kind, SUITES).how_to_run(cell)
 
 
 def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
@@ -78,61 +68,25 @@ def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
             yield Refusal(status, cell.id, column.reason, fix)
     for test, case in sorted(column.cases.items()):
         if case.outcome in FAILING:
-            fix = f"Fix it, or waive it. Repeat: {column.command(test)}"
-            yield Refusal("failed", cell.id, f"{case.outcome}: {case.message}", fix, test)
+            problem, command = f"{case.outcome}: {case.message}", column.command(test)
+            fix = f"Fix it, or waive it. Repeat: {command}"
+            yield Refusal("failed", cell.id, problem, fix, test, command)
         elif case.outcome is Outcome.FLAKY:
             fix = "Find out why it failed once, then run the cell afresh; or waive it."
             yield Refusal("flaky", cell.id, case.message, fix, test)
+        elif case.off_label:
+            fix = "Leave the IR mode, device and graph mode to the cell; or waive it."
+            yield Refusal("off-label", cell.id, case.message, fix, test)
 
 
-def _skipped_suites(column: Column, patterns: Sequence[str]) -> Iterator[Refusal]:
-    record = column.records.get(SUITES)
-    if record is None or record.obstacle or record.filters or not column.cases:
-        return  # refused on that ground already
-    for pattern in patterns:
-        by_file: dict[str, list[str]] = {}
-        for test in column.cases:
-            if matches_test(pattern, test) and not test.startswith(EXCHANGE_TESTS):
-                by_file.setdefault(test.partition("::")[0], []).append(test)
-        if not by_file:
-            problem = f"no test of the required suite {pattern!r} ran"
-            yield Refusal("skipped", column.id, problem, "Correct the policy's `suites`.", pattern)
-        for file, tests in sorted(by_file.items()):
-            if all(column.cases[test].outcome is Outcome.SKIPPED for test in tests):
-                problem = f"a required suite was skipped: {column.cases[tests[0]].message}"
-                fix = "Provide what it needs, and run the cell again; or waive it."
-                yield Refusal("skipped", column.id, problem, fix, file)
-
-
-def _stale(
-    cell: Cell,
-    record: Record,
-    required: Requirements,
-    suites: str | None,
-    wheels: Sequence[WheelFile],
-) -> Iterator[Refusal]:
-    again = _again(cell, record.kind)
+def _filtered(cell: Cell, record: Record) -> Iterator[Refusal]:
     if record.filters:
         problem = f"the run was filtered ({'; '.join(record.filters)})"
-        yield Refusal("filtered", cell.id, problem, f"It has to run whole. {again}")
-    elif record.suites_digest != suites:
-        problem = "it ran another version of the suites or of the known issues"
-        yield Refusal(EVIDENCE, cell.id, problem, again)
-    if record.matrix_digest != matrix_digest(required.matrix, cell, record.kind):
-        problem = f"it ran under another matrix: {required.matrix.path} now defines it otherwise"
-        yield Refusal(EVIDENCE, cell.id, problem, again)
-    wheel = record.wheel
-    if wheel is None or (cell.wheels.is_release and not _is_release(wheel.version, cell)):
-        yield Refusal(EVIDENCE, cell.id, "it ran another wheel than the release's", again)
-    elif cell.axes["paddle"] == required.subject and wheels:
-        name = canonicalize_name(wheel.distribution)
-        if all((each.distribution, each.sha256) != (name, wheel.sha256) for each in wheels):
-            problem = f"it ran another wheel ({wheel.sha256[:12]}) than any given with --wheel"
-            yield Refusal(EVIDENCE, cell.id, problem, again)
-
-
-def _is_release(version: str, cell: Cell) -> bool:
-    return Version(version).public == Version(cell.wheels.version).public
+        fix = f"It has to run whole. {_again(cell, record.kind)}"
+        yield Refusal("filtered", cell.id, problem, fix)
+    for test in record.dropped:
+        fix = "Let it run, name it under `deselect` in the matrix, or waive it."
+        yield Refusal("filtered", cell.id, "a conftest or plug-in deselected it", fix, test)
 
 
 def _mixed_wheels(columns: Sequence[Column]) -> Iterator[Refusal]:
@@ -152,33 +106,6 @@ def _mixed_wheels(columns: Sequence[Column]) -> Iterator[Refusal]:
             which = "; ".join(f"{key[:12]} in {some_of(cells)}" for key, cells in seen.items())
             problem = f"the evidence mixes wheels: {which}"
             yield Refusal(EVIDENCE, f"{device} {label}", problem, "Run them all on one wheel.")
-
-
-def _unread_writers(cell: Cell, column: Column, required: Requirements) -> Iterator[Refusal]:
-    """An exchange of a cell with itself alone is green, and shows nothing."""
-    if column.kinds.get(EXCHANGE) not in (Status.PASSED, Status.FAILED):
-        return
-    matrix = required.matrix
-    read = {each.writer for each in map(parse_read, column.cases) if each}
-    unread = [
-        writer.id
-        for writer in matrix.exchange_cells(matrix.cells)
-        if writer.id not in read
-        and writer.axes["device"] == cell.axes["device"]
-        and (writer.wheels.is_release or writer is cell)
-        and any(
-            is_promised(
-                matrix.file.promise,
-                loader,
-                writer=(writer.axes["ir"], writer.wheels.version),
-                reader=(cell.axes["ir"], cell.wheels.version),
-            )
-            for loader in LOADERS
-        )
-    ]
-    if unread:
-        problem = f"exchange did not read the models of {some_of(unread)}"
-        yield Refusal("missing", cell.id, problem, _again(cell, EXCHANGE))
 
 
 def _worse_than_baseline(grid: Grid, cells: set[str]) -> Iterator[Refusal]:

@@ -9,9 +9,10 @@ from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.config.schema import Policy, Release
 from paddle_matrix.config.selectors import NEWEST, selects
 from paddle_matrix.errors import UsageError, suggest
+from paddle_matrix.kinds import KINDS
 from paddle_matrix.results.discovery import Found
-from paddle_matrix.results.model import EXCHANGE, SUITES, Planned, Wheel
-from paddle_matrix.running.cell import planned
+from paddle_matrix.results.model import Planned, Wheel
+from paddle_matrix.results.plan import planned
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,14 @@ class Requirements:
     cells: list[Cell]
 
     @property
-    def exchange_cells(self) -> list[Cell]:
-        return self.matrix.exchange_cells(self.cells) if self.policy.exchange else []
+    def by_kind(self) -> dict[str, list[Cell]]:
+        """The cells that need a result of each kind."""
+        kinds = (kind for kind in KINDS.values() if kind.required_by(self.policy))
+        return {kind.name: kind.cells(self.matrix, self.cells) for kind in kinds}
 
     @property
     def plan(self) -> list[tuple[Planned, str]]:
-        return plan_of(self.matrix, self.cells, self.exchange_cells)
+        return [(planned(cell), kind) for kind, cells in self.by_kind.items() for cell in cells]
 
 
 def requirements_of(
@@ -70,15 +73,6 @@ def with_found_candidates(matrix: Matrix, found: Sequence[Found]) -> Matrix:
             release = Release(version=wheel.version, label=label, python=pythons)
             matrix = matrix.with_candidate(release, Path(wheel.source), wheel.sha256)
     return matrix
-
-
-def plan_of(
-    matrix: Matrix, suites: Sequence[Cell], exchange: Sequence[Cell]
-) -> list[tuple[Planned, str]]:
-    return [
-        *((planned(cell), SUITES) for cell in suites),
-        *((planned(cell), EXCHANGE) for cell in matrix.exchange_cells(exchange)),
-    ]
 
 
 def _candidates(found: Sequence[Found]) -> dict[str, Wheel]:

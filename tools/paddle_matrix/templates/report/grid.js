@@ -121,9 +121,8 @@ const asLines = (object) =>
 
 function commandFor(cell, record, test) {
   if (!record) return cell.command;
-  if (!test.includes("::") || record === cell.records.exchange) return record.command;
-  const separator = record.command.includes(" -- ") ? "" : " --";
-  return `${record.command}${separator} --only-test '${test.replaceAll("'", "'\"'\"'")}'`;
+  if (!test.includes("::") || !record.oneTest) return record.repeat.replace(/ --$/, "") || record.command;
+  return `${record.repeat} --only-test '${test.replaceAll("'", "'\"'\"'")}'`;
 }
 
 function showDetail(cell, row) {
@@ -133,13 +132,13 @@ function showDetail(cell, row) {
   const folded = (title, text) => {
     if (text) body.appendChild(element("details")).append(element("summary", title), element("pre", text));
   };
-  const exchanged = test?.startsWith(data.exchangePrefix) && cell.records.exchange;
-  const record = exchanged || Object.values(cell.records)[0];
+  const record = cell.records[data.kinds[row]] ?? Object.values(cell.records)[0];
   const state = test ? (outcomeOf(cell, row) ?? "not run") : cell.status;
   byId("detail-title").textContent = `${test ? `${test} in ` : ""}${cell.id}: ${state}`;
   body.replaceChildren();
   const [message, trace, log, issueId] = test ? textsOf(cell, row) : [cell.reason];
   section("Message", message);
+  section("Largest error", data.errors[cell.errors[row]]);
   if (Object.hasOwn(data.issues, issueId)) section("Known issue", asLines(data.issues[issueId]));
   section("Repeat it", test ? commandFor(cell, record, test) : cell.command);
   section("Trace", trace);
@@ -147,6 +146,8 @@ function showDetail(cell, row) {
   section("Proof of what ran, from inside the test process", asLines(record?.observed));
   section("Wheel", asLines(record?.wheel));
   section("Filtered by", record?.filters.join("\n"));
+  section("Packages under test", asLines(record?.under_test));
+  folded("Deselected", record?.deselected.join("\n"));
   folded("Variables", asLines(record?.variables));
   folded("Packages", asLines(record?.packages));
   folded("Files", cell.files.join("\n"));

@@ -1,0 +1,28 @@
+"""The line to the runner: one JSON event a line, on what was standard output."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+
+class Channel:
+    """Each event leaves at once, since the process may die next."""
+
+    def __init__(self) -> None:
+        self._events = os.fdopen(os.dup(1), "w", encoding="ascii")
+        os.dup2(2, 1)
+        self._log = os.dup(2)  # `capfd` moves descriptor 2
+        self._pid = os.getpid()
+
+    @property
+    def is_ours(self) -> bool:
+        return os.getpid() == self._pid
+
+    def send(self, event: str, **fields: Any) -> None:
+        if not self.is_ours:  # a fork of a test that ran on into pytest
+            os._exit(0)
+        position = os.fstat(self._log).st_size
+        self._events.write(json.dumps({"event": event, "log": position, **fields}) + "\n")
+        self._events.flush()

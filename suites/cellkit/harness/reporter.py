@@ -1,0 +1,208 @@
+"""Tells the runner what pytest is about to do, and how it went."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from cellkit import compare, stages
+from cellkit.cell import Cell
+from cellkit.harness.bodies import watch_body
+from cellkit.harness.label import LabelWatch
+from cellkit.harness.selection import Selection
+from cellkit.loaders import FILE_LOADERS, STATE_DICT
+
+if TYPE_CHECKING:
+    from cellkit.harness.channel import Channel
+
+
+class Reporter:
+    def __init__(
+        self, channel: Channel, orders: dict[str, Any], cell: Cell, selection: Selection
+    ) -> None:
+        self._channel = channel
+        self._selection = selection
+        self._label = LabelWatch(cell)
+        self._done = set(orders["done"])
+        self._only = orders["only"] and set(orders["only"])
+        self._not_for_this_worker: set[str] | None = None
+        self._phase = "collect"
+        self._reports: list[pytest.TestReport] = []
+        self._errors: list[float] = []
+        self._off_label = ""
+        stages.observers.append(self._announce)
+        compare.observers.append(self._on_comparison)
+
+    # Collecting
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> pytest.CollectReport | None:
+        if collector.nodeid in self._done:  # it killed an earlier worker, or failed in one
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_make_collect_report")
+    def pytest_watch_collector(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        self._channel.send("collecting", id=collector.nodeid)
+        report = yield
+        self._channel.send("collecting", id=None)  # what ends the process from here on is not it
+        return report
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._channel.send("fault", fault=_fault(report, "error", "collect"))
+        if not report.passed:
+            skip = _skip_reason(report) if report.skipped else None
+            self._channel.send("result", id=report.nodeid, skip=skip)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        yield
+        ids = {item.nodeid for item in items}
+        others = (ids & self._done) | (ids - self._only if self._only else set())
+        items[:] = [item for item in items if item.nodeid not in others]
+        self._not_for_this_worker = others
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> Generator[None]:
+        yield
+        if self._not_for_this_worker is None:  # pytest gave up half-way
+            return
+        subjects = {item.nodeid: _subject(item) for item in session.items}
+        only_tests = session.config.getoption("--only-test") or []
+        self._channel.send(
+            "collected",
+            subjects=subjects,
+            defined=list(self._selection.defined),
+            left_out=self._selection.left_out({*subjects, *self._not_for_this_worker}, only_tests),
+            only_tests=only_tests,
+        )
+
+    # Running
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._reports, self._errors, self._off_label = [], [], ""
+        self._phase = "setup"
+        self._channel.send("started", id=nodeid)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
+        self._enter("call")
+        watch_body(item, self._on_body_end)
+        self._label.begin()
+        try:
+            yield
+        finally:
+            self._off_label = self._label.end()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self) -> Generator[None]:
+        self._enter("teardown")
+        yield
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        report = yield
+        if call.excinfo is not None:
+            report.raised = _raised(call.excinfo.value, call.when)
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._reports.append(report)
+        if report.failed:  # at once: a crash that follows must not hide it
+            outcome = "failed" if report.when == "call" else "error"
+            self._channel.send("fault", fault=_fault(report, outcome, report.when))
+        if report.when == "call" and not _is_of_subtest(report):
+            self._channel.send("raised", fault=None)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        own = [report for report in self._reports if not _is_of_subtest(report)]
+        subtests = list(filter(_is_of_subtest, self._reports))
+        skip = next((_skip_reason(report) for report in own if report.skipped), None)
+        if skip is None and not any(report.when == "call" for report in own):
+            skip = "the test was set up but never called"
+        if skip is None and subtests and all(report.skipped for report in subtests):
+            skip = f"every subtest was skipped: {_skip_reason(subtests[0])}"
+        self._channel.send(
+            "result",
+            id=nodeid,
+            skip=skip,
+            note=str(dict(own[-1].user_properties if own else ()).get("note", "")),
+            largest_error=max(self._errors, default=None),
+            off_label=self._off_label,
+        )
+
+    def _on_body_end(self, error: BaseException | None) -> None:
+        """A unittest's failure is reported only after its `tearDown`, which may never end."""
+        if error is not None:
+            trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+            fault = {"outcome": "failed", "trace": trace, **_raised(error, "call")}
+            self._channel.send("raised", fault=fault)
+        self._enter("teardown")
+
+    def _on_comparison(self, comparison: compare.Comparison) -> None:
+        if comparison.largest_error is not None:
+            self._errors.append(comparison.largest_error)
+
+    def _enter(self, phase: str) -> None:
+        if phase != self._phase:
+            self._phase = phase
+            self._announce("")
+
+    def _announce(self, stage: str) -> None:
+        if self._channel.is_ours:  # a test may load a model in a process that it forked
+            self._channel.send("stage", name=stage or self._phase)
+
+
+def _subject(item: pytest.Item) -> dict[str, str]:
+    """What a test is about, from its parameters and its `about` marks."""
+    subject = {}
+    for name, value in getattr(getattr(item, "callspec", None), "params", {}).items():
+        if isinstance(value, str) and (value in FILE_LOADERS or value == STATE_DICT):
+            subject["loader"] = value
+        elif isinstance(value, str) and name == "dtype":
+            subject["dtype"] = value
+    for mark in reversed(list(item.iter_markers("about"))):
+        subject.update({name: str(value) for name, value in mark.kwargs.items()})
+    return subject
+
+
+def _is_of_subtest(report: pytest.TestReport) -> bool:
+    return hasattr(report, "context")
+
+
+def _raised(error: BaseException, phase: str) -> dict[str, str]:
+    try:
+        text = str(error)
+    except Exception:
+        text = "(the exception cannot be printed)"
+    mismatch = compare.mismatch_of(error) or ("values" if _is_from_numpy(error) else "")
+    stage = stages.stage_of(error) or (stages.COMPARE if mismatch else phase)
+    return {"exception": type(error).__name__, "text": text, "stage": stage, "mismatch": mismatch}
+
+
+def _is_from_numpy(error: BaseException) -> bool:
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    module = frames[-1].f_globals.get("__name__", "") if frames else ""
+    return isinstance(error, AssertionError) and module.startswith("numpy.testing")
+
+
+def _fault(
+    report: pytest.TestReport | pytest.CollectReport, outcome: str, phase: str
+) -> dict[str, str]:
+    trace = report.longreprtext
+    marked = [line[1:].strip() for line in trace.splitlines() if line.startswith("E ")]
+    raised = getattr(report, "raised", {"text": marked[-1] if marked else trace, "stage": phase})
+    return {"outcome": outcome, "trace": trace, **raised}
+
+
+def _skip_reason(report: pytest.TestReport | pytest.CollectReport) -> str:
+    if hasattr(report, "wasxfail"):
+        return f"expected to fail: {report.wasxfail}"
+    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+    return reason.removeprefix("Skipped: ")

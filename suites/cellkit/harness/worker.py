@@ -1,0 +1,49 @@
+"""The test process. The runner calls `main` with a JSON file of orders.
+
+Standard output carries one JSON event a line to the runner. Everything that Paddle, pytest and
+the tests print goes to standard error, which is the cell's log.
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+from cellkit.harness.channel import Channel
+
+
+def main(orders_file: str) -> int:
+    orders = json.loads(Path(orders_file).read_text(encoding="utf-8"))
+    channel = Channel()
+    stack = os.open(orders["stack_file"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+    if orders["stack_signal"]:
+        faulthandler.register(signal.Signals(orders["stack_signal"]), stack, all_threads=True)
+
+    import pytest
+
+    from cellkit.cell import current_cell
+    from cellkit.harness import proof
+    from cellkit.harness.reporter import Reporter
+    from cellkit.harness.selection import Selection
+    from cellkit.harness.writes import note_writes
+
+    # After Paddle's import, so that our handler runs first and then hands over to Paddle's.
+    faulthandler.enable(stack, all_threads=True)
+    cell = current_cell()
+    observed = proof.observe(cell)
+    observed["graph"] = proof.observe_graph_mode(cell)
+    problems = proof.contradictions(cell, observed)
+    channel.send("proof", observed=observed, problems=problems)
+    if problems:
+        return 0
+    # Last, so that a project's own modules import, but never in place of Paddle or numpy.
+    sys.path.extend(orders["import_paths"])
+    if orders["project"]:
+        note_writes(orders["project"], orders["journal"])
+    selection = Selection(orders["deselect"])
+    plugins = [selection, Reporter(channel, orders, cell, selection)]
+    return int(pytest.main(["-p", "cellkit.plugin", *orders["arguments"]], plugins=plugins))

@@ -1,0 +1,144 @@
+"""The functions behind the built-in loaders, and their parts.
+
+Each takes an export's prefix and gives a function from input arrays to output arrays, both in
+the model's own order. None assumes that the export came from these suites or this release.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import paddle
+import paddle.inference
+
+from cellkit import compat
+from cellkit.cell import Cell
+from cellkit.compare import Array
+from cellkit.tensors import flatten, to_arrays, to_tensors
+
+Run = Callable[[Sequence[Array]], list[Array]]
+
+STATE_DICT_SUFFIX = ".pdparams"
+
+
+@contextlib.contextmanager
+def static_mode(scope: Any) -> Iterator[None]:
+    paddle.enable_static()
+    try:
+        with paddle.static.scope_guard(scope):
+            yield
+    finally:
+        paddle.disable_static()
+
+
+def load_state_dict(layer: Any, prefix: Path, cell: Cell) -> Run:
+    """Fill a newly built layer from `prefix.pdparams`, and run it eagerly."""
+    state = paddle.load(str(compat.with_suffix(prefix, STATE_DICT_SUFFIX)))
+    missing, unexpected = layer.set_state_dict(state)
+    if missing or unexpected:
+        raise AssertionError(f"the state_dict lacks {missing} and has {unexpected} to spare")
+    return _layer_runner(layer, cell)
+
+
+def load_jit(prefix: Path, cell: Cell) -> Run:
+    return _layer_runner(paddle.jit.load(str(prefix)), cell)
+
+
+def load_executor(prefix: Path, cell: Cell, **filenames: str) -> Run:
+    """With `model_filename` and `params_filename`, the prefix is their directory."""
+    # A scope of its own, or weights left by an earlier load could stand in for missing ones.
+    scope = paddle.static.Scope()
+    with static_mode(scope):
+        executor = paddle.static.Executor(cell.place)
+        program, feeds, fetches = paddle.static.load_inference_model(
+            str(prefix), executor, **filenames
+        )
+
+    def run(inputs: Sequence[Array]) -> list[Array]:
+        with static_mode(scope):
+            outputs = executor.run(program, feed=_by_name(feeds, inputs), fetch_list=fetches)
+        return [np.array(output) for output in outputs]
+
+    return run
+
+
+def load_predictor(prefix: Path, cell: Cell, *, onednn: bool = False) -> Run:
+    config = predictor_config(prefix, cell)
+    compat.set_onednn(config, onednn)
+    return predictor_runner(paddle.inference.create_predictor(config))
+
+
+def load_onednn_predictor(prefix: Path, cell: Cell) -> Run:
+    return load_predictor(prefix, cell, onednn=True)
+
+
+def predictor_config(prefix: Path, cell: Cell) -> Any:
+    """The Predictor's default settings, for this export on the cell's device."""
+    params = compat.with_suffix(prefix, compat.PARAMS_SUFFIX)
+    # A model with no parameters has no such file.
+    config = paddle.inference.Config(
+        str(compat.graph_file(prefix, cell)), str(params) if params.exists() else ""
+    )
+    place_predictor(config, cell)
+    return config
+
+
+def place_predictor(config: Any, cell: Cell) -> None:
+    kind, _, number = cell.place.partition(":")
+    index = int(number or 0)
+    if kind == "cpu":
+        config.disable_gpu()
+        return
+    if kind == "gpu":
+        config.enable_use_gpu(memory_pool_init_size_mb=64, device_id=index)
+        placed = config.use_gpu()
+    elif kind == "xpu":
+        config.enable_xpu()
+        config.set_xpu_device_id(index)
+        placed = config.use_xpu()
+    else:
+        config.enable_custom_device(kind, index)
+        placed = kind in paddle.device.get_all_custom_device_type()
+    # A wheel without the device only logs a line, and goes on with the CPU.
+    if not placed:
+        raise AssertionError(f"the Predictor cannot use {cell.place}, and would run on the CPU")
+
+
+def predictor_runner(predictor: Any) -> Run:
+    def run(inputs: Sequence[Array]) -> list[Array]:
+        for name, array in _by_name(predictor.get_input_names(), inputs).items():
+            predictor.get_input_handle(name).copy_from_cpu(np.asarray(array, order="C"))
+        predictor.run()
+        return [
+            predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()
+        ]
+
+    return run
+
+
+def _layer_runner(layer: Any, cell: Cell) -> Run:
+    layer.eval()
+
+    def run(inputs: Sequence[Array]) -> list[Array]:
+        outputs = flatten(layer(*to_tensors(inputs)))
+        _require_place(outputs, cell)
+        return to_arrays(outputs)
+
+    return run
+
+
+def _require_place(outputs: Sequence[Any], cell: Cell) -> None:
+    """Shapes and counters stay on the host by design, so only floating-point outputs count."""
+    places = {str(output.place) for output in outputs if output.is_floating_point()}
+    if places and places.isdisjoint({f"Place({cell.place})", f"Place({cell.place}:0)"}):
+        raise AssertionError(f"computed on {', '.join(sorted(places))}, not on {cell.place}")
+
+
+def _by_name(names: Sequence[str], inputs: Sequence[Array]) -> dict[str, Array]:
+    if len(names) != len(inputs):
+        raise AssertionError(f"the model takes the inputs {[*names]}, but got {len(inputs)}")
+    return dict(zip(names, inputs))

@@ -1,0 +1,1 @@
+"""`bisect`: the release at which good turns into bad."""

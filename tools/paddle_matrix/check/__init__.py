@@ -1,0 +1,1 @@
+"""`check`: a user's export, tried on each release and loader."""

@@ -1,0 +1,134 @@
+"""The flags that several commands share, and the way from parsed flags to a command's options."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from paddle_matrix.reports import FORMATS
+
+PATTERN_HELP = "a cell id, a group such as pir-cpu, or a glob such as '*-cpu-ast-*'"
+
+Parser = argparse.ArgumentParser
+Handler = Callable[[argparse.Namespace], int]
+T = TypeVar("T")
+
+
+class Command(Protocol):
+    """Adds a command, and returns its parser."""
+
+    def __call__(self, name: str, handler: Handler, summary: str, *examples: str) -> Parser: ...
+
+
+def options_of(shape: type[T], given: argparse.Namespace, **more: Any) -> T:
+    """A command's options have its flags' names."""
+    names = getattr(shape, "__dataclass_fields__", ())
+    return shape(**{name: value for name, value in vars(given).items() if name in names}, **more)
+
+
+def add_patterns(parser: Parser) -> None:
+    parser.add_argument(
+        "patterns", nargs="*", metavar="PATTERN", help=f"{PATTERN_HELP}; default: all"
+    )
+
+
+def add_paths(parser: Parser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="result folders, files, globs or zip archives"
+    )
+    add_results(parser)
+
+
+def add_results(parser: Parser) -> None:
+    parser.add_argument(
+        "--results", type=Path, default=Path("results"), metavar="DIR", help="default: results"
+    )
+
+
+def add_suites(add: Callable[..., object], about: str) -> None:
+    add("--suite", action="append", default=[], metavar="PATH", help=about)
+
+
+def add_plan(parser: Parser, about: str) -> None:
+    parser.add_argument("--plan", action="append", default=[], metavar="PATTERN", help=about)
+
+
+def add_baseline(add: Callable[..., object]) -> None:
+    add("--baseline", type=Path, metavar="GRID.json", help="an earlier grid to compare with")
+
+
+def add_output(parser: Parser) -> None:
+    parser.add_argument("--format", choices=FORMATS, help="default: by -o's ending, else text")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: stdout")
+
+
+def add_timeout(parser: Parser) -> None:
+    parser.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="for each test")
+
+
+def add_running(parser: Parser) -> None:
+    add_timeout(parser)
+    parser.add_argument(
+        "-j", "--jobs", type=whole(1, 1024), default=1, metavar="N", help="cells side by side"
+    )
+
+
+def add_known_issues(parser: Parser) -> None:
+    parser.add_argument(
+        "--known-issues",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a further file of known issues",
+    )
+    parser.add_argument(
+        "--no-known-issues",
+        "--ignore-known-issues",
+        action="store_true",
+        help="ignore all entries, so that known faults fail",
+    )
+
+
+def add_wheel(parser: Parser) -> None:
+    parser.add_argument("--wheel", type=Path, metavar="FILE", help="test this unreleased build")
+    parser.add_argument("--label", help="its name in the cells' ids; default: candidate")
+
+
+def add_model_options(parser: Parser, add_reference: Callable[..., object]) -> None:
+    add = parser.add_argument
+    add("--input", action="append", default=[], metavar="NAME=FILE.npy", help="an input's values")
+    add("--shape", action="append", default=[], metavar="NAME=1,3,48,192", help="an input's shape")
+    add_reference("--expect", type=Path, metavar="FILE.npz", help="the right outputs, in order")
+    add("--loader", action="append", default=[], metavar="NAME", help="only these loaders")
+    add("--rtol", type=_tolerance, default=1e-4, metavar="R", help="default: 1e-4")
+    add("--atol", type=_tolerance, default=1e-5, metavar="A", help="default: 1e-5")
+
+
+def whole(lowest: int, highest: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if text.isdecimal() and len(text) < 9 and lowest <= int(text) <= highest:
+            return int(text)
+        raise argparse.ArgumentTypeError(f"give a whole number from {lowest} to {highest}")
+
+    return convert
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _seconds(text: str) -> float:
+    if not 0 < _number(text) <= 86400:
+        raise argparse.ArgumentTypeError("give a number of seconds above 0, up to 86400")
+    return float(text)
+
+
+def _tolerance(text: str) -> float:
+    if not 0 <= _number(text) < math.inf:
+        raise argparse.ArgumentTypeError("give a number from 0 up, such as 1e-4")
+    return float(text)

@@ -1,0 +1,39 @@
+"""`paddle-matrix grid`."""
+
+from argparse import Namespace
+
+from paddle_matrix.cli import flags
+from paddle_matrix.cli.output import show_grid
+
+
+def define(command: flags.Command) -> None:
+    sub = command(
+        "grid",
+        _grid,
+        "merge results into a grid",
+        "",
+        "artifacts/ --plan matrix --format html -o grid.html",
+        "--compare 3.2.2 3.3.1",
+    )
+    flags.add_paths(sub)
+    flags.add_output(sub)
+    flags.add_plan(sub, "these cells must have a result")
+    sub.add_argument(
+        "--plan-exchange",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="these cells must have an exchange result",
+    )
+    sub.add_argument("--policy", metavar="NAME", help="this policy's cells must have a result")
+    against = sub.add_mutually_exclusive_group()
+    flags.add_baseline(against.add_argument)
+    against.add_argument(
+        "--compare", nargs=2, metavar=("OLD", "NEW"), help="show what changed between two releases"
+    )
+
+
+def _grid(given: Namespace) -> int:
+    from paddle_matrix.commands.grid import GridOptions, grid
+
+    return show_grid(grid(flags.options_of(GridOptions, given)), given.format, given.output)

@@ -1,0 +1,65 @@
+"""`envs`."""
+
+import contextlib
+import fnmatch
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.envs import store
+from paddle_matrix.errors import UsageError, suggest
+from paddle_matrix.files import MIB
+from paddle_matrix.results.model import Verdict
+from paddle_matrix.running.cell import prepare
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    path: str
+    complete: bool
+    mib: int
+
+
+def list_environments(names: Sequence[str] = ()) -> list[Listed]:
+    return [
+        Listed(path.name, str(path), store.read_manifest(path) is not None, _size(path) // MIB)
+        for path in _named(names)
+    ]
+
+
+def build(
+    patterns: Sequence[str] = (), matrix: Path | None = None
+) -> Iterator[tuple[Cell, store.Environment | Verdict]]:
+    """Install ahead of time, so that later runs work offline. Yields one cell for each."""
+    loaded = load_matrix(matrix)
+    cells = (cell for cell in loaded.select(patterns) if cell.supported)
+    environments = store.EnvironmentStore(loaded.path)
+    for cell in {(cell.wheels, cell.local_packages): cell for cell in cells}.values():
+        with contextlib.ExitStack() as resources:
+            ready = prepare(cell, environments, resources, log=lambda text: None)
+        yield cell, ready
+
+
+def delete(names: Sequence[str]) -> dict[str, bool]:
+    """All, if none is named. False for one that a run is using."""
+    return {path.name: store.delete_environment(path) for path in _named(names)}
+
+
+def _named(patterns: Sequence[str]) -> list[Path]:
+    paths = {path.name: path for path in store.list_environments()}
+    for pattern in patterns:
+        if not fnmatch.filter(paths, pattern):
+            raise UsageError(f"{pattern!r} matches no environment. {suggest(pattern, paths)}")
+    return [p for n, p in paths.items() if any(fnmatch.fnmatch(n, w) for w in patterns or "*")]
+
+
+def _size(path: Path) -> int:
+    total = 0
+    for folder, _, names in os.walk(path):
+        with contextlib.suppress(OSError):  # an install may be moving files
+            total += sum(Path(folder, name).lstat().st_size for name in names)
+    return total

@@ -1,0 +1,73 @@
+"""`exchange`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from paddle_matrix.commands.options import CellOptions, flag
+from paddle_matrix.commands.run import leave_page
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.matrix import EVERYTHING, Matrix
+from paddle_matrix.errors import UsageError
+from paddle_matrix.exchange import rounds
+from paddle_matrix.grid.merge import grid_of
+from paddle_matrix.grid.model import Grid
+from paddle_matrix.kinds import EXCHANGE
+from paddle_matrix.running.cell import Run
+from paddle_matrix.running.job import Job
+from paddle_matrix.running.repeating import Invocation
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExchangeOptions(CellOptions):
+    writer: Sequence[str] = ()
+    archive: Path | None = None
+    write_only: bool = False
+    read_only: bool = False
+
+    def words(self) -> list[str]:
+        own = [*flag("--writer", *self.writer), *flag("--archive", self.archive)]
+        return [*super().words(), *own, *["--read-only"] * self.read_only]
+
+
+def exchange(options: ExchangeOptions) -> Grid:
+    if (options.write_only or options.read_only) and not options.archive:
+        raise UsageError("--write-only and --read-only need the models kept. Give --archive DIR.")
+    matrix, cells, plan = options.choose()
+    cells, plan = EXCHANGE.cells(matrix, cells), EXCHANGE.cells(matrix, plan)
+    if not cells:
+        raise UsageError("Every cell named is unsupported. `paddle-matrix list` gives the reasons.")
+    # With no archive, a repeat of one reader needs the writers too.
+    with_writers = (options.patterns or [EVERYTHING]) if plan[1:] and not options.archive else []
+    words = [*with_writers, *options.words()]
+    job = Job(
+        matrix,
+        EXCHANGE.sources(matrix),
+        timeout=options.timeout or matrix.file.timeout,
+        kind=EXCHANGE,
+        known_issues=options.entries(matrix),
+        invocation=Invocation(("paddle-matrix", "exchange"), words, options.results),
+    )
+    results = rounds.exchange(
+        Run(job, options.results, plan, options.jobs),
+        cells,
+        options.archive,
+        writers=_further_writers(options, matrix, cells),
+        # A reader of an archive need not have written to it, unless a plan says so.
+        planned=plan if options.plan or not options.read_only else [],
+        write=not options.read_only,
+        read=not options.write_only,
+    )
+    grid = grid_of(results)
+    return grid if options.write_only else leave_page(grid, options.results)
+
+
+def _further_writers(options: ExchangeOptions, matrix: Matrix, cells: list[Cell]) -> list[Cell]:
+    """A candidate has to show that it reads what its device's releases saved."""
+    if options.writer:
+        return EXCHANGE.cells(matrix, matrix.select(options.writer))
+    if not options.wheel or options.write_only or options.read_only:
+        return []
+    devices = {cell.axes["device"] for cell in cells}
+    released = (c for c in matrix.cells if c.wheels.is_release and c.axes["device"] in devices)
+    return EXCHANGE.cells(matrix, list(released))

@@ -1,0 +1,61 @@
+"""`grid`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.grid.compare import compare_releases, compare_with_baseline
+from paddle_matrix.grid.merge import merge
+from paddle_matrix.grid.model import Grid
+from paddle_matrix.kinds import EXCHANGE, SUITES
+from paddle_matrix.results.discovery import Found, find_results
+from paddle_matrix.results.model import Planned
+from paddle_matrix.results.plan import planned
+from paddle_matrix.results.store import DEFAULT_RESULTS
+from paddle_matrix.signoff.requirements import requirements_of, with_found_candidates
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultOptions:
+    paths: Sequence[str] = ()
+    results: Path = DEFAULT_RESULTS
+    baseline: Path | None = None
+
+    def find(self) -> list[Found]:
+        return find_results(self.paths or [str(self.results)])
+
+    def merged(self, found: Sequence[Found], plan: Sequence[tuple[Planned, str]]) -> Grid:
+        grid = merge(found, plan)
+        if self.baseline:
+            grid.comparison = compare_with_baseline(grid, self.baseline)
+        return grid
+
+
+@dataclass(frozen=True, kw_only=True)
+class GridOptions(ResultOptions):
+    matrix: Path | None = None
+    plan: Sequence[str] = ()
+    plan_exchange: Sequence[str] = ()
+    policy: str | None = None
+    compare: Sequence[str] | None = None  # the old release and the new
+
+
+def grid(options: GridOptions) -> Grid:
+    found = options.find()
+    wider = options.plan or options.plan_exchange or options.policy
+    merged = options.merged(found, _wider_plan(options, found) if wider else ())
+    if options.compare:
+        merged.comparison = compare_releases(merged, *options.compare)
+    return merged
+
+
+def _wider_plan(options: GridOptions, found: Sequence[Found]) -> list[tuple[Planned, str]]:
+    """The matrix is read only here: a grid of any other producer's files needs none."""
+    matrix = load_matrix(options.matrix)
+    plan = requirements_of(matrix, options.policy, found, None).plan if options.policy else []
+    matrix = with_found_candidates(matrix, found)
+    for kind, patterns in ((SUITES, options.plan), (EXCHANGE, options.plan_exchange)):
+        cells = kind.cells(matrix, matrix.select(patterns)) if patterns else []
+        plan += [(planned(cell), kind.name) for cell in cells]
+    return plan

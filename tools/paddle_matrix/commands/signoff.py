@@ -1,0 +1,35 @@
+"""`signoff`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from paddle_matrix.commands.grid import ResultOptions
+from paddle_matrix.commands.options import KnownIssueOptions
+from paddle_matrix.config.candidate import read_wheel
+from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.signoff.decision import Decision, sign_off
+from paddle_matrix.signoff.record import write_record
+from paddle_matrix.signoff.requirements import requirements_of
+from paddle_matrix.text import say
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignoffOptions(KnownIssueOptions, ResultOptions):
+    policy: str = "release"
+    release: str | None = None
+    wheel: Sequence[Path] = ()
+    output: Path | None = None
+
+
+def signoff(options: SignoffOptions) -> Decision:
+    matrix = load_matrix(options.matrix)
+    known_issues = options.entries(matrix)
+    wheels = [read_wheel(path) for path in options.wheel]
+    found = options.find()
+    required = requirements_of(matrix, options.policy, found, options.release)
+    decision = sign_off(options.merged(found, required.plan), required, known_issues, wheels)
+    if options.output:
+        write_record(decision, options.output)
+        say(f"The record is in {options.output}")
+    return decision

@@ -1,0 +1,186 @@
+"""The archive of saved models: a folder for each writer, with a manifest that vouches for it."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.errors import UsageError
+from paddle_matrix.files import (
+    MIB,
+    digest_of,
+    read_text,
+    refuse_newer_format,
+    sha256_of_file,
+    write_atomically,
+)
+from paddle_matrix.locks import holding_lock
+from paddle_matrix.results.model import PASSING, Case, Cases, Result, Wheel
+
+ARCHIVE_SCHEMA = 1
+MANIFEST_FILE = "manifest.json"
+
+_MAX_MANIFEST_SIZE = 8 * MIB
+_FOLDER_NAME = re.compile(r"[^./\\:\0][^/\\:\0]*")
+_CLUTTER = re.compile(r"^(\.|__MACOSX$|Thumbs\.db$|desktop\.ini$)")
+
+
+class Writer(msgspec.Struct, frozen=True):
+    id: str
+    axes: dict[str, str]
+    paddle: str  # as the process reported it
+    commit: str
+    wheel: Wheel
+
+
+class SavedModel(msgspec.Struct, frozen=True):
+    test: str
+    case: Case  # how the writing went
+    files: dict[str, str]  # name to SHA-256; empty if it could not be written
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    schema: int = ARCHIVE_SCHEMA
+    writer: Writer
+    written: str
+    rtol: float
+    atol: float
+    models: dict[str, SavedModel]
+    checksum: str = ""  # of everything else in the manifest
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    manifest: Manifest
+
+
+def read_archive(archive: Path) -> dict[str, Entry]:
+    """Every entry by its writer's id, each checked against its manifest."""
+    if archive.exists() and not archive.is_dir():
+        raise UsageError(f"--archive: {archive} is a file. Give a folder; unpack it if need be.")
+    if (archive / MANIFEST_FILE).exists():
+        raise UsageError(f"--archive: {archive} is one writer's entry. Give the folder above it.")
+    entries: dict[str, Entry] = {}
+    for folder in _listing(archive) if archive.exists() else ():
+        if folder.is_dir():
+            entry = _read_entry(folder)
+            first = entries.setdefault(entry.manifest.writer.id, entry)
+            if first.manifest != entry.manifest:
+                raise UsageError(
+                    f"{first.folder} and {folder} are different entries of one writer, "
+                    f"{entry.manifest.writer.id}. Move one out of the archive."
+                )
+    return entries
+
+
+def add_models(archive: Path, folder: Path, cell: Cell, result: Result, staged: Path) -> None:
+    """Put what a writer saved into its entry, `folder`. No model is ever replaced."""
+    record = result.record
+    assert record.wheel is not None
+    observed = record.observed
+    writer = Writer(cell.id, cell.axes, observed["paddle"], observed["commit"], record.wheel)
+    with holding_lock(archive / ".lock"), _scratch(archive) as partial:
+        if folder.exists():
+            manifest = _read_entry(folder).manifest
+        else:
+            rtol, atol = cell.device.rtol, cell.device.atol
+            manifest = Manifest(
+                writer=writer, written=record.started, rtol=rtol, atol=atol, models={}
+            )
+        models = {}
+        for test, case in lacking_from(manifest, result).items():
+            name, files = case.subject.case, {}
+            if case.outcome in PASSING:
+                shutil.copytree(staged / name, partial / name)
+                files = {file.name: sha256_of_file(file) for file in _listing(partial / name)}
+            models[name] = SavedModel(test, replace(case, log=""), files)
+        if not models:
+            return
+        fields = msgspec.to_builtins(replace(manifest, models=manifest.models | models))
+        text = json.dumps(fields | {"checksum": _checksum(fields)}, indent=1) + "\n"
+        write_atomically(partial / MANIFEST_FILE, text)
+        if not folder.exists():
+            partial.rename(folder)
+            return
+        # The manifest comes last. Until then, these models count as not written.
+        for model in filter(Path.is_dir, _listing(partial)):
+            shutil.rmtree(folder / model.name, ignore_errors=True)
+            model.rename(folder / model.name)
+        (partial / MANIFEST_FILE).replace(folder / MANIFEST_FILE)
+
+
+def lacking_from(manifest: Manifest | None, result: Result) -> Cases:
+    """The writes that tell the entry something new: a model, or another reason for its lack."""
+
+    def is_news(case: Case) -> bool:
+        old = manifest.models.get(case.subject.case) if manifest else None
+        return old is None or (
+            not old.files and (old.case.outcome, old.case.issue) != (case.outcome, case.issue)
+        )
+
+    return {
+        test: case for test, case in result.cases.items() if case.subject.case and is_news(case)
+    }
+
+
+@contextlib.contextmanager
+def _scratch(archive: Path) -> Iterator[Path]:
+    partial = archive / f".partial-{os.urandom(4).hex()}"
+    partial.mkdir()
+    try:
+        yield partial
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _checksum(fields: dict[str, object]) -> str:
+    return digest_of(fields | {"checksum": ""})
+
+
+def _listing(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not _CLUTTER.match(path.name))
+
+
+def _read_entry(folder: Path) -> Entry:
+    def damaged(path: Path, problem: str) -> UsageError:
+        return UsageError(
+            f"{path}: {problem}, so the archive is damaged. Restore {folder} from a copy, or "
+            "remove that folder and have its cell write it again."
+        )
+
+    path = folder / MANIFEST_FILE
+    if not path.is_file():
+        raise damaged(path, "is missing")
+    try:
+        fields = json.loads(read_text(path, limit=_MAX_MANIFEST_SIZE))
+        version = fields.get("schema") if isinstance(fields, dict) else None
+        refuse_newer_format(path, version, ARCHIVE_SCHEMA)
+        manifest = msgspec.convert(fields, Manifest)
+    except (ValueError, RecursionError) as error:
+        raise damaged(path, f"is not a manifest ({error})") from None
+    if manifest.checksum != _checksum(fields):
+        raise damaged(path, "does not match its checksum")
+    if not {"ir", "paddle"} <= manifest.writer.axes.keys():
+        raise damaged(path, "does not name its writer's release and IR mode")
+    for name, model in manifest.models.items():
+        if not _FOLDER_NAME.fullmatch(name):
+            raise damaged(path, f"has {name!r} for a model's name")
+        if not model.files:
+            continue
+        there = {f.name: f for f in _listing(folder / name)} if (folder / name).is_dir() else {}
+        for file in sorted(there.keys() | model.files.keys()):
+            if file not in there or file not in model.files:
+                problem = "is not in the manifest" if file in there else "is missing"
+                raise damaged(folder / name / file, problem)
+            if not there[file].is_file() or sha256_of_file(there[file]) != model.files[file]:
+                raise damaged(there[file], "does not match its checksum")
+    return Entry(folder, manifest)

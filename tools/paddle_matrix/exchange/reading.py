@@ -1,0 +1,96 @@
+"""What a reader is to load, and what each load that did not succeed amounts to."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from paddle_matrix.config.cells import Cell, facts_of
+from paddle_matrix.config.promise import is_promised
+from paddle_matrix.exchange.archive import Entry, SavedModel
+from paddle_matrix.results.model import Case, Cases, Failure, Outcome, Result, Status
+from paddle_matrix.running.job import Job
+
+_LOST_WRITER = "suites/jobs/exchange_write.py::{}"
+
+
+def is_explained(model: SavedModel, job: Job) -> bool:
+    """Whether a known issue that still stands is why it was not written."""
+    listed = any(entry.issue.id == model.case.issue for entry in job.known_issues)
+    return model.case.outcome is Outcome.KNOWN and listed
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    settings: Job
+    expected: Sequence[Cell]  # the writers whose models have to be there
+    entries: Mapping[str, Entry]
+    written: Mapping[str, Result]  # in this run
+
+    def job(self) -> Job:
+        writers = {name: entry.manifest.writer for name, entry in self.entries.items()}
+        models = [
+            {
+                "model": name,
+                "writer": writer,
+                "folder": str((entry.folder / name).absolute()),
+                "rtol": entry.manifest.rtol,
+                "atol": entry.manifest.atol,
+                "not_written": not model.files and f"not written: {model.case.message}",
+            }
+            for writer, entry in self.entries.items()
+            for name, model in entry.manifest.models.items()
+        ]
+        return dataclasses.replace(
+            self.settings,
+            parameters={"models": models},
+            writers={name: facts_of(each.axes, each.paddle) for name, each in writers.items()},
+            amend=self._amend,
+        )
+
+    def _amend(self, cell: Cell, version: str, cases: Cases) -> Cases:
+        reads = {
+            test: self._weigh(case, cell, version) if case.subject.writer else case
+            for test, case in cases.items()
+        }
+        return self._own_writing(cell) | reads | self._lost_writers()
+
+    def _weigh(self, case: Case, reader: Cell, version: str) -> Case:
+        """A crash or a hang stays what it is: nothing excuses taking the process down."""
+        manifest = self.entries[case.subject.writer].manifest
+        writer = manifest.writer
+        # Whatever the promise leaves out, a loader has to read what its own cell saved.
+        promised = writer.id == reader.id or is_promised(
+            self.settings.matrix.file.promise,
+            case.subject.loader,
+            writer=(writer.axes["ir"], writer.paddle),
+            reader=(reader.axes["ir"], version),
+        )
+        if case.outcome is Outcome.FAILED and not promised:
+            return replace(case, outcome=Outcome.INCOMPATIBLE)
+        if case.outcome is not Outcome.SKIPPED:
+            return case
+        model = manifest.models[case.subject.case]
+        if not model.files:
+            case = replace(case, failure=Failure(stage="export"))
+        if promised and (model.files or not is_explained(model, self.settings)):
+            remedy = "" if model.files else f". Have {writer.id} write it again"
+            return replace(case, outcome=Outcome.MISSING, message=case.message + remedy)
+        return case
+
+    def _own_writing(self, cell: Cell) -> Cases:
+        if cell.id in self.written:
+            return self.written[cell.id].cases
+        entry = self.entries.get(cell.id)
+        return {m.test: m.case for m in entry.manifest.models.values()} if entry else {}
+
+    def _lost_writers(self) -> Cases:
+        """A writer that was planned, and left no models, must not just drop out of the table."""
+        present = {name for name, entry in self.entries.items() if entry.manifest.models}
+        lost = {}
+        for cell in self.expected:
+            record = self.written[cell.id].record if cell.id in self.written else None
+            if cell.id not in present and not (record and record.status is Status.UNAVAILABLE):
+                reason = record.reason if record else "the archive has no models of this writer"
+                lost[_LOST_WRITER.format(cell.id)] = Case(Outcome.MISSING, reason)
+        return lost

@@ -1,0 +1,76 @@
+"""The two rounds of an exchange: every cell saves the models, then loads what every cell saved."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.errors import UsageError
+from paddle_matrix.exchange.archive import Entry, add_models, lacking_from, read_archive
+from paddle_matrix.exchange.reading import Reading, is_explained
+from paddle_matrix.kinds.exchange import WRITE
+from paddle_matrix.results.model import Result
+from paddle_matrix.running.batch import retire_results, run_cells
+from paddle_matrix.running.cell import Run
+
+
+def exchange(
+    run: Run,
+    cells: Sequence[Cell],
+    archive: Path | None,
+    *,
+    writers: Sequence[Cell] = (),
+    planned: Sequence[Cell] = (),
+    write: bool = True,
+    read: bool = True,
+) -> list[Result]:
+    """`run` gives the results folder, the plan and the job's settings.
+
+    `writers` save their models too, and read none. The models of `planned` have to be there.
+    """
+    with tempfile.TemporaryDirectory(prefix="paddle-matrix-") as name:
+        scratch = Path(name)
+        archive = archive or scratch / "archive"
+        entries = read_archive(archive)
+        if not write and not entries:
+            raise UsageError(f"--archive: {archive} holds no models. Write some there first.")
+        if read:
+            retire_results(run, cells)
+        written = []
+        if write:
+            wanting = [w for w in writers if w not in cells and not _is_complete(w, entries, run)]
+            written = _write(run, [*cells, *wanting], archive, entries, scratch)
+        if not read:
+            return written
+        entries = read_archive(archive) if write else entries
+        reading = Reading(run.job, [*planned, *writers], entries, {r.record.id: r for r in written})
+        return run_cells(run.with_job(reading.job()), cells)
+
+
+def _is_complete(writer: Cell, entries: Mapping[str, Entry], run: Run) -> bool:
+    """Then its release need not be installed."""
+    models = entries[writer.id].manifest.models.values() if writer.id in entries else ()
+    return bool(models) and all(each.files or is_explained(each, run.job) for each in models)
+
+
+def _write(
+    run: Run, cells: Sequence[Cell], archive: Path, entries: Mapping[str, Entry], scratch: Path
+) -> list[Result]:
+    staging = scratch / "staging"
+    job = replace(run.job, sources=[WRITE], parameters={"staging": str(staging)})
+    # Not among the results: a cell that has written, but read nothing, must not look green.
+    results = run_cells(run.with_job(job, scratch / "results"), cells)
+    for cell, result in zip(cells, results, strict=True):
+        wheel, old = result.record.wheel, entries.get(cell.id)
+        if not result.cases or wheel is None:
+            continue
+        if old and not cell.wheels.is_release and old.manifest.writer.wheel.sha256 != wheel.sha256:
+            raise UsageError(
+                f"{old.folder}: was written by another build of {cell.axes['paddle']}, and a "
+                "model is never overwritten. Give this build its own label, or another archive."
+            )
+        if lacking_from(old.manifest if old else None, result):  # or the archive may be read-only
+            folder = old.folder if old else archive / cell.id
+            add_models(archive, folder, cell, result, staging / cell.id)
+    return results

@@ -1,0 +1,8 @@
+"""The kinds of result. A new one is a module here, and an entry in `KINDS`."""
+
+from paddle_matrix.kinds.exchange import EXCHANGE
+from paddle_matrix.kinds.suites import SUITES
+
+__all__ = ["EXCHANGE", "KINDS", "SUITES"]
+
+KINDS = {kind.name: kind for kind in (SUITES, EXCHANGE)}

@@ -1,0 +1,107 @@
+"""The results of `exchange`: one reader's loads of every writer's models."""
+
+from collections.abc import Iterator, Mapping
+
+import msgspec
+
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.loaders import LOADERS
+from paddle_matrix.config.matrix import Matrix
+from paddle_matrix.config.promise import is_promised
+from paddle_matrix.config.schema import Policy
+from paddle_matrix.kinds.kind import Gap, Kind, wheel_options
+from paddle_matrix.project.sources import builtin_source
+from paddle_matrix.results.model import FAILING, PASSING, Case, Cases, Outcome, Record
+from paddle_matrix.text import Table, natural, some_of
+
+WRITE = builtin_source("jobs", "exchange_write.py")
+READ = builtin_source("jobs", "exchange_read.py")
+
+_LEGEND = (
+    "Models read with the right numbers, of all. F failed, ! crashed or hung, k known issue, "
+    "i incompatible, x wrong numbers, w not written, s skipped."
+)
+
+
+def _how_to_run(cell: Cell) -> str:
+    return f"Run `paddle-matrix exchange{wheel_options(cell)}` on all the cells."
+
+
+def _unread_writers(
+    matrix: Matrix, policy: Policy, cell: Cell, record: Record, cases: Cases
+) -> Iterator[Gap]:
+    """An exchange of a cell with itself alone is green, and shows nothing."""
+    if not policy.exchange:
+        return
+    read = {case.subject.writer for case in cases.values()}
+    reader, promise = (cell.axes["ir"], cell.wheels.version), matrix.file.promise
+
+    def is_owed(writer: Cell) -> bool:
+        if writer is cell:
+            return True
+        side = writer.axes["ir"], writer.wheels.version
+        return (
+            writer.axes["device"] == cell.axes["device"]
+            and writer.wheels.is_release
+            and any(is_promised(promise, name, writer=side, reader=reader) for name in LOADERS)
+        )
+
+    writers = matrix.exchange_cells(matrix.cells)
+    if unread := [each.id for each in writers if each.id not in read and is_owed(each)]:
+        problem = f"exchange did not read the models of {some_of(unread)}"
+        yield Gap("missing", problem, _how_to_run(cell))
+
+
+def _tables(by_reader: Mapping[str, Cases]) -> list[Table]:
+    """For each loader, readers down and writers across."""
+    loads: dict[str, dict[str, dict[str, list[Case]]]] = {}
+    for reader, cases in by_reader.items():
+        for case in cases.values():
+            if case.subject.writer:
+                by_writer = loads.setdefault(case.subject.loader, {}).setdefault(reader, {})
+                by_writer.setdefault(case.subject.writer, []).append(case)
+    tables = []
+    for loader in sorted(loads, key=lambda name: (*LOADERS, name).index(name)):
+        readers = sorted(loads[loader], key=natural)
+        writers = sorted({each for row in loads[loader].values() for each in row}, key=natural)
+        rows = [
+            [reader, *(_score(loads[loader][reader].get(writer, [])) for writer in writers)]
+            for reader in readers
+        ]
+        tables.append(
+            Table(f"Exchange through {loader}", ["reader \\ writer", *writers], rows, _LEGEND)
+        )
+    return tables
+
+
+def _score(cases: list[Case]) -> str:
+    if not cases:
+        return ""
+    marks = sorted({mark for case in cases for mark in _marks(case)}, key="F!kixws".index)
+    return f"{sum(case.outcome in PASSING for case in cases)}/{len(cases)}{''.join(marks)}"
+
+
+def _marks(case: Case) -> str:
+    if case.outcome in PASSING:
+        return ""
+    failed = "F" * (case.outcome in FAILING)
+    if case.failure and case.failure.stage == "export":
+        return failed + "w"
+    if case.outcome is Outcome.SKIPPED:
+        return "s"
+    mark = failed or ("k" if case.outcome is Outcome.KNOWN else "i")
+    return mark + "!" * case.ended_process + "x" * bool(case.failure and case.failure.mismatch)
+
+
+EXCHANGE = Kind(
+    name="exchange",
+    subfolder="exchange",
+    sources=lambda matrix: [READ],
+    cells=Matrix.exchange_cells,
+    settings=lambda matrix: msgspec.to_builtins(matrix.file.promise),
+    runs_one_test=False,
+    required_by=lambda policy: policy.exchange,
+    gaps=_unread_writers,
+    how_to_run=_how_to_run,
+    tables=_tables,
+)

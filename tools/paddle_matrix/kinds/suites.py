@@ -1,0 +1,46 @@
+"""The results of `run`."""
+
+from collections.abc import Iterator
+
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.matrix import Matrix
+from paddle_matrix.config.schema import Policy
+from paddle_matrix.config.selectors import matches_test
+from paddle_matrix.kinds.kind import Gap, Kind, wheel_options
+from paddle_matrix.project.sources import sources_of
+from paddle_matrix.results import model
+from paddle_matrix.results.model import Cases, Outcome, Record
+
+
+def _skipped_files(
+    matrix: Matrix, policy: Policy, cell: Cell, record: Record, cases: Cases
+) -> Iterator[Gap]:
+    if record.filters:
+        return  # refused on that ground already
+    for pattern in policy.suites:
+        by_file: dict[str, list[model.Case]] = {}
+        for test, case in cases.items():
+            if matches_test(pattern, test):
+                by_file.setdefault(test.partition("::")[0], []).append(case)
+        if not by_file:
+            problem = f"no test of the required suite {pattern!r} ran"
+            yield Gap("skipped", problem, "Correct the policy's `suites`.", pattern)
+        for file, own in sorted(by_file.items()):
+            # An off-label test has a refusal of its own.
+            if all(case.outcome is Outcome.SKIPPED and not case.off_label for case in own):
+                problem = f"a required suite was skipped: {own[0].message}"
+                fix = "Provide what it needs, and run the cell again; or waive it."
+                yield Gap("skipped", problem, fix, file)
+
+
+SUITES = Kind(
+    name=model.SUITES,
+    subfolder="",
+    sources=sources_of,
+    cells=lambda matrix, cells: list(cells),
+    settings=lambda matrix: matrix.file.deselect,
+    runs_one_test=True,
+    required_by=lambda policy: True,
+    gaps=_skipped_files,
+    how_to_run=lambda cell: f"Run it: paddle-matrix run {cell.id}{wheel_options(cell)}",
+)

@@ -1,0 +1,115 @@
+"""Which files make up a project: the same in every copy of one checkout."""
+
+import fnmatch
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+MAX_FILES = 200_000
+
+_SETTINGS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml")
+# What version control, interpreters, editors and tools leave about, ignored or not.
+_LITTER_NAMES = """
+    .git .hg .svn __pycache__ *.py[co] *.egg-info .eggs .nox .tox .hypothesis .coverage .coverage.*
+    .*_cache node_modules .ipynb_checkpoints .idea .vscode *~ .*.sw? .#* .DS_Store ._* __MACOSX
+    Thumbs.db .paddle-matrix .locks .latest .lock .*.partial .partial-*
+"""
+_LITTER = re.compile("|".join(map(fnmatch.translate, _LITTER_NAMES.split())))
+_SIGNS_OF_A_CACHE = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+
+_Ignored = Callable[[Path, bool], bool]
+
+
+class TooLarge(Exception):
+    """The message says which limit a project is over."""
+
+
+def project_folder(tests: Path, home: Path) -> Path:
+    """The checkout that holds the tests. `home` is where their paths were given."""
+    lineage = [tests, *tests.parents]
+    checkout = next((folder for folder in lineage if (folder / ".git").exists()), None)
+    if checkout and _git(tests, "ls-files") != set():  # and not merely a folder lying in one
+        return checkout
+    # With no sign of a project, what lies beside a folder of tests is the most that they need.
+    nearest = next((f for f in lineage[:3] if any((f / n).is_file() for n in _SETTINGS)), None)
+    if nearest:
+        return nearest
+    return tests.parent if tests != home and home.parent == tests.parent else tests
+
+
+def list_files(top: Path) -> Iterator[Path]:
+    """All that is not ignored, by git or else by the .gitignore files. Links are followed."""
+    for count, path in enumerate(_walk(top, _ignored_by_git(top) or _ignored_by_files(), ())):
+        if count == MAX_FILES:
+            raise TooLarge(f"{top} holds more than the limit of {MAX_FILES} files")
+        yield path
+
+
+def committed_files(top: Path) -> set[Path]:
+    """Those that git tracks, and that are as it has them."""
+    return (_git(top, "ls-files") or set()) - (_git(top, "ls-files", "--modified") or set())
+
+
+def _walk(folder: Path, ignored: _Ignored, above: Sequence[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:  # the tests cannot read it either
+        return
+    names = {entry.name for entry in entries}
+    if above:
+        is_loop = any(each.is_relative_to(real) for each in above)
+        if is_loop or not names.isdisjoint(_SIGNS_OF_A_CACHE):
+            return
+        if ".git" in names:  # a submodule
+            ignored = _ignored_by_git(folder) or ignored
+    for entry in entries:
+        path = folder / entry.name
+        if _LITTER.match(entry.name) or ignored(path, entry.is_dir()):
+            continue
+        if entry.is_dir():
+            yield from _walk(path, ignored, (*above, real))
+        elif entry.is_file():
+            yield path
+
+
+def _ignored_by_git(top: Path) -> _Ignored | None:
+    if not _git(top, "ls-files"):
+        return None
+    paths = _git(top, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    return None if paths is None else lambda path, is_folder: path in paths
+
+
+def _ignored_by_files() -> _Ignored:
+    import pathspec
+
+    rules: dict[Path, pathspec.GitIgnoreSpec | None] = {}
+
+    def ignored(path: Path, is_folder: bool) -> bool:
+        if path.parent not in rules:
+            file = path.parent / ".gitignore"
+            lines = file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
+            rules[path.parent] = pathspec.GitIgnoreSpec.from_lines(lines) if lines else None
+        for folder in path.parents:  # the nearest file that has a say decides
+            if spec := rules.get(folder):
+                name = path.relative_to(folder).as_posix() + "/" * is_folder
+                if (verdict := spec.check_file(name).include) is not None:
+                    return verdict
+        return False
+
+    return ignored
+
+
+def _git(folder: Path, *arguments: str) -> set[Path] | None:
+    """The paths that git prints, or None where it gives no answer."""
+    # A git hook that runs this tool points these at its own repository.
+    elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    env = {name: value for name, value in os.environ.items() if name not in elsewhere}
+    command = ["git", "-C", str(folder), *arguments, "-z"]
+    try:
+        ran = subprocess.run(command, env=env, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return {folder / os.fsdecode(name) for name in ran.stdout.split(b"\0") if name}

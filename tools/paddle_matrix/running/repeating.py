@@ -1,0 +1,48 @@
+"""The commands that a result gives for running it again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from paddle_matrix.results.store import DEFAULT_RESULTS, REPEAT_FOLDER
+from paddle_matrix.text import command_line
+
+_ONLY_TEST = "--only-test"
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How a run was asked for, apart from its cells and pytest's arguments."""
+
+    front: Sequence[str] = ("paddle-matrix", "run")  # the words before the cell's id
+    options: Sequence[str] = ()
+    results: Path | None = DEFAULT_RESULTS  # None for a command that keeps none
+    is_session: bool = False  # nox and tox want a `--` before the options
+
+    def again(self, cell_id: str, pytest_arguments: Sequence[str]) -> str:
+        """Runs the cell in place of this result."""
+        elsewhere = self.results not in (None, DEFAULT_RESULTS)
+        rest = ["--", *pytest_arguments] if pytest_arguments else []
+        return self._line(cell_id, [*("--results", str(self.results)) * elsewhere, *rest])
+
+    def aside(self, cell_id: str, pytest_arguments: Sequence[str] | None) -> str:
+        """Runs it and leaves this result alone. With pytest's arguments, more can follow."""
+        if self.results is None:
+            return self._line(cell_id, [])
+        is_aside = self.results.name == REPEAT_FOLDER
+        folder = self.results if is_aside else self.results / REPEAT_FOLDER
+        rest = [] if pytest_arguments is None else ["--", *_without_only_test(pytest_arguments)]
+        return self._line(cell_id, ["--results", str(folder), *rest])
+
+    def _line(self, cell_id: str, more: Sequence[str]) -> str:
+        options = [*self.options, *more]
+        separator = ["--"] if self.is_session and options else []
+        return command_line([*self.front, cell_id, *separator, *options])
+
+
+def _without_only_test(arguments: Sequence[str]) -> list[str]:
+    return [
+        word
+        for before, word in zip(["", *arguments], arguments, strict=False)
+        if before != _ONLY_TEST and word.partition("=")[0] != _ONLY_TEST
+    ]
