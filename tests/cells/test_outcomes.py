@@ -49,6 +49,14 @@ SUITE = """
     class Dying(unittest.TestCase):
         def tearDown(self): segfault()
         def test_crash_after_failing_there(self): self.assertEqual(3, 4)
+    class DyingSooner(unittest.TestCase):
+        def setUp(self):
+            self.addCleanup(segfault)
+            raise KeyError("in setUp")
+        def test_crash_after_failing_set_up(self): pass
+    class Bypassed(unittest.TestCase):
+        def run(self, result): pass
+        def test_bypassed(self): assert False
     def test_staged_as_listed():
         with stage("load"): segfault()
     def test_staged_otherwise():
@@ -96,6 +104,8 @@ OUTCOMES = {
     "test_crash_after_failing": "failed",
     "test_crash_after_passing": "known",
     "test_crash_after_failing_there": "failed",
+    "test_crash_after_failing_set_up": "failed",
+    "test_bypassed": "skipped",
     "test_staged_as_listed": "known",
     "test_staged_otherwise": "crashed",
     "test_framed_otherwise": "crashed",

@@ -147,3 +147,17 @@ def test_an_environment_with_a_damaged_file_is_rebuilt(tmp_path, cli, damage):
     assert build(wheels)[1]
     assert file.read_text() == whole
     assert not build(wheels)[1]
+
+
+def test_the_packages_of_a_checkout_that_is_gone_are_removed(tmp_path):
+    wheels = replace(publish(tmp_path / "index", "1.0"), packages=("six[any]",))
+
+    def overlay_of(name):
+        local = (make_wheel(tmp_path / name, "mylib").name,)
+        environments = store.EnvironmentStore(write(tmp_path / name / "matrix.toml", ""))
+        with environments.use(wheels, find_interpreter(PYTHONS), print, local) as environment:
+            return environment.overlay
+
+    gone, kept = overlay_of("gone"), overlay_of("kept")
+    shutil.rmtree(tmp_path / "gone")
+    assert [path.exists() for path in (overlay_of("new"), gone, kept)] == [True, False, True]

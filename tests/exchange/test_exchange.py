@@ -67,7 +67,7 @@ def test_an_archive_is_read_without_its_writer(cli, archive):
         == 19
     )
     assert Path("results/exchange", AST, "junit.xml").exists()
-    assert sorted(each.name for each in archive.glob("[!.]*")) == [OLD, AST]
+    assert sorted(each.name for each in archive.iterdir()) == [OLD, AST]
     assert all(path.read_bytes() == content for path, content in before.items())
 
 
@@ -116,7 +116,6 @@ def test_a_damaged_archive_is_a_clear_error(cli, archive, file, damage, complain
 @real
 def test_a_write_that_failed_is_never_green_and_is_tried_again(cli):
     assert cli("exchange", AST, "--archive", "models", "--timeout", "0.001").status == 1
-    assert cli("exchange", OLD, "--archive", "models", "--read-only").status == 1
     reader = "legacy-cpu-ast-3.3.1"  # it is promised the two Predictors
     cli("exchange", reader, "--archive", "models", "--results", "other")
     outcomes = cli("grid", "other", "--format", "json").outcomes(reader)

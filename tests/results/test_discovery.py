@@ -74,3 +74,11 @@ def test_a_damaged_archive_is_reported_beside_the_rest(cli):
     make_result("results")
     Path("results/cut.zip").write_bytes(zipped({"a.xml": PASSING.format("a")})[:-9])
     assert cli("grid", "--format", "json").statuses == {AST: "passed", "cut": "broken"}
+
+
+def test_a_repeat_is_passed_over_unless_it_is_named(cli):
+    make_result("results", tests={"a": "failed", "b": "failed"})
+    make_result("results/.repeat", tests={"a": "failed"})
+    shutil.make_archive("results", "zip", "results")
+    given = ("results", "results.zip", "results/.repeat")
+    assert [len(cli("grid", each, "--format", "json").json["tests"]) for each in given] == [2, 2, 1]

@@ -2,43 +2,72 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import unittest
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
 
+_NO_FAILURES = (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception)
 
-def watch_body(item: pytest.Item, ended: Callable[[BaseException | None], None]) -> None:
-    """Fail a body that was never entered, and call `ended` before a unittest's `tearDown`."""
-    if not isinstance(item, pytest.Function):
-        return
-    body = item.obj
-    if inspect.iscoroutinefunction(body) or inspect.isasyncgenfunction(body):
-        # pytest itself fails such a function, unless a plug-in runs it.
-        if not isinstance(item.instance, unittest.TestCase):
-            return
-        awaited = isinstance(item.instance, unittest.IsolatedAsyncioTestCase)
-        if awaited and inspect.iscoroutinefunction(body):
-            return
 
-    @functools.wraps(body)
-    def watched(*args: Any, **kwargs: Any) -> Any:
-        __tracebackhide__ = True
-        try:
-            returned = body(*args, **kwargs)
-            _require_entered(returned)
-        except (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception):
-            raise
-        except (Exception, pytest.fail.Exception) as error:
-            ended(error)
-            raise
-        ended(None)
-        return returned
+class BodyWatch:
+    """A unittest's failures are reported only after its `tearDown`, which may never end."""
 
-    item.obj = watched
+    def __init__(self, raised: Callable[[BaseException], None], ended: Callable[[], None]) -> None:
+        self._raised, self._ended = raised, ended
+        self._last_error: BaseException | None = None
+        self.never_called = False
+
+    @contextlib.contextmanager
+    def watching(self, item: pytest.Item) -> Iterator[None]:
+        self.never_called = False
+        with pytest.MonkeyPatch.context() as patch:
+            for name in ("addError", "addFailure"):  # the item is the unittest's result
+                if add := getattr(item, name, None):
+                    patch.setattr(item, name, functools.partial(self._add, add))
+            if isinstance(item, pytest.Function) and not _has_a_runner(item):
+                self.never_called = True
+                patch.setattr(item, "obj", self._watched(item.obj))
+            yield
+        self._last_error = None
+
+    def _watched(self, body: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(body)
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            self.never_called = False
+            try:
+                returned = body(*args, **kwargs)
+                _require_entered(returned)
+            except (Exception, pytest.fail.Exception) as error:
+                self._note(error)
+                raise
+            finally:
+                self._ended()
+            return returned
+
+        return watched
+
+    def _add(self, add: Callable[..., None], testcase: Any, raised: Any) -> None:
+        self._note(raised[1])
+        add(testcase, raised)
+
+    def _note(self, error: BaseException) -> None:
+        if error is not self._last_error and not isinstance(error, _NO_FAILURES):
+            self._last_error = error
+            self._raised(error)
+
+
+def _has_a_runner(item: pytest.Function) -> bool:
+    """pytest itself fails an async function, unless a plug-in runs it."""
+    if isinstance(item.instance, unittest.TestCase):
+        awaits = isinstance(item.instance, unittest.IsolatedAsyncioTestCase)
+        return awaits and inspect.iscoroutinefunction(item.obj)
+    return inspect.iscoroutinefunction(item.obj) or inspect.isasyncgenfunction(item.obj)
 
 
 def _require_entered(returned: object) -> None:

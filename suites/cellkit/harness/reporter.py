@@ -10,7 +10,7 @@ import pytest
 
 from cellkit import compare, stages
 from cellkit.cell import Cell
-from cellkit.harness.bodies import watch_body
+from cellkit.harness.bodies import BodyWatch
 from cellkit.harness.label import LabelWatch
 from cellkit.harness.selection import Selection
 from cellkit.loaders import FILE_LOADERS, STATE_DICT
@@ -26,15 +26,16 @@ class Reporter:
         self._channel = channel
         self._selection = selection
         self._label = LabelWatch(cell)
+        self._body = BodyWatch(self._on_raised, lambda: self._enter("teardown"))
         self._done = set(orders["done"])
         self._only = orders["only"] and set(orders["only"])
         self._not_for_this_worker: set[str] | None = None
         self._phase = "collect"
         self._reports: list[pytest.TestReport] = []
-        self._errors: list[float] = []
+        self._comparisons: list[compare.Comparison] = []
         self._off_label = ""
         stages.observers.append(self._announce)
-        compare.observers.append(self._on_comparison)
+        compare.observers.append(self._comparisons.append)
 
     # Collecting
 
@@ -86,17 +87,18 @@ class Reporter:
     # Running
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._reports, self._errors, self._off_label = [], [], ""
+        self._reports, self._off_label = [], ""
+        self._comparisons.clear()
         self._phase = "setup"
         self._channel.send("started", id=nodeid)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
         self._enter("call")
-        watch_body(item, self._on_body_end)
         self._label.begin()
         try:
-            yield
+            with self._body.watching(item):
+                yield
         finally:
             self._off_label = self._label.end()
 
@@ -118,13 +120,14 @@ class Reporter:
             outcome = "failed" if report.when == "call" else "error"
             self._channel.send("fault", fault=_fault(report, outcome, report.when))
         if report.when == "call" and not _is_of_subtest(report):
-            self._channel.send("raised", fault=None)
+            self._channel.send("reported")
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         own = [report for report in self._reports if not _is_of_subtest(report)]
         subtests = list(filter(_is_of_subtest, self._reports))
         skip = next((_skip_reason(report) for report in own if report.skipped), None)
-        if skip is None and not any(report.when == "call" for report in own):
+        called = any(report.when == "call" for report in own) and not self._body.never_called
+        if skip is None and not called:
             skip = "the test was set up but never called"
         if skip is None and subtests and all(report.skipped for report in subtests):
             skip = f"every subtest was skipped: {_skip_reason(subtests[0])}"
@@ -133,21 +136,20 @@ class Reporter:
             id=nodeid,
             skip=skip,
             note=str(dict(own[-1].user_properties if own else ()).get("note", "")),
-            largest_error=max(self._errors, default=None),
+            largest_error=self._largest_error(),
             off_label=self._off_label,
         )
 
-    def _on_body_end(self, error: BaseException | None) -> None:
-        """A unittest's failure is reported only after its `tearDown`, which may never end."""
-        if error is not None:
-            trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))
-            fault = {"outcome": "failed", "trace": trace, **_raised(error, "call")}
-            self._channel.send("raised", fault=fault)
-        self._enter("teardown")
+    def _on_raised(self, error: BaseException) -> None:
+        trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+        fault = {"outcome": "failed", "trace": trace, **_raised(error, "call")}
+        self._channel.send("raised", fault=fault)
 
-    def _on_comparison(self, comparison: compare.Comparison) -> None:
-        if comparison.largest_error is not None:
-            self._errors.append(comparison.largest_error)
+    def _largest_error(self) -> float | None:
+        """Of the last comparison that failed, or else of all."""
+        failed = [each for each in self._comparisons if each.mismatch][-1:]
+        errors = (each.largest_error for each in failed or self._comparisons)
+        return max((error for error in errors if error is not None), default=None)
 
     def _enter(self, phase: str) -> None:
         if phase != self._phase:

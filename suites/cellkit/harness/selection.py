@@ -77,6 +77,8 @@ def _test_files(path: Path, config: pytest.Config) -> Iterator[Path]:
         if any(map(path.match, config.getini("python_files"))):
             yield path
         return
+    if not os.access(path, os.R_OK | os.X_OK):
+        return
     is_environment = (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists()
     if not is_environment and not any(map(path.match, config.getini("norecursedirs"))):
         for child in sorted(path.iterdir()):

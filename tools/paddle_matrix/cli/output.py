@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,20 +45,17 @@ def show_grid(grid: "Grid", format_name: str | None = None, output: Path | None 
     format_name = format_name or _FORMAT_OF_ENDING.get(
         output.suffix.lower() if output else "", "text"
     )
-    document = reports.render(grid, format_name)
     if output is not None:
-        _write(output, document)
-    elif format_name == "text":
-        print_text(document)
+        _write(output, reports.encoded(grid, format_name))
     else:
-        print_data(document)
+        (print_text if format_name == "text" else print_data)(reports.render(grid, format_name))
     return GREEN if grid.green else NOT_GREEN
 
 
-def _write(output: Path, document: str) -> None:
+def _write(output: Path, document: Iterable[bytes]) -> None:
     if output.is_dir():
         raise UsageError(f"-o: {output} is a folder. Give the name of a file.")
     if output.exists() and not output.is_file():  # a pipe or a device cannot be replaced
-        output.write_text(document, "utf-8")
+        output.write_bytes(b"".join(document))
     else:
         write_atomically(output.resolve(), document)

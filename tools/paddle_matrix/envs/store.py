@@ -31,6 +31,7 @@ CACHE_VARIABLE = "PADDLE_MATRIX_CACHE"
 # Written last, so an interrupted install never has it.
 _MANIFEST = "paddle-matrix.json"
 _OVERLAYS = "projects"
+_OWNER = "matrix-file"
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -155,16 +156,26 @@ def _with_overlay(
 ) -> Environment:
     """Each state of the project's packages has its own, so a run in progress keeps what it has."""
     path = base.path / _OVERLAYS / f"{slot}-{digest_of(own.hashes)[:12]}"
-    for earlier in path.parent.glob(f"{slot}-*"):
-        if earlier != path and not is_leased(earlier):
-            _remove(earlier)
+    for other in path.parent.glob("[!.]*"):
+        superseded = other.name.startswith(slot) and other != path
+        if (superseded or _is_orphan(other)) and not is_leased(other):
+            shutil.rmtree(other, ignore_errors=True)  # another run may be doing the same
 
     def build() -> Manifest:
         packages = install_beside(path, base.path, wheels, own, interpreter, log)
+        (path / _OWNER).write_bytes(os.fsencode(own.matrix.resolve()))
         return replace(base.manifest, packages=packages)
 
     packages = base.manifest.packages | _complete(path, build).packages
     return Environment(base.path, replace(base.manifest, packages=packages), path, own.hashes)
+
+
+def _is_orphan(overlay: Path) -> bool:
+    """Its checkout is gone, as a CI job's soon is."""
+    try:
+        return not Path(os.fsdecode((overlay / _OWNER).read_bytes())).exists()
+    except OSError:
+        return False
 
 
 def _complete(path: Path, build: Callable[[], Manifest]) -> Manifest:

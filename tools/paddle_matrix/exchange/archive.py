@@ -82,35 +82,29 @@ def read_archive(archive: Path) -> dict[str, Entry]:
     return entries
 
 
-def add_models(archive: Path, folder: Path, cell: Cell, result: Result, staged: Path) -> None:
+def add_models(folder: Path, cell: Cell, result: Result, staged: Path) -> None:
     """Put what a writer saved into its entry, `folder`. No model is ever replaced."""
-    record = result.record
+    record, observed = result.record, result.record.observed
     assert record.wheel is not None
-    observed = record.observed
-    writer = Writer(cell.id, cell.axes, observed["paddle"], observed["commit"], record.wheel)
-    with holding_lock(archive / ".lock"), _scratch(archive) as partial:
-        if folder.exists():
-            manifest = _read_entry(folder).manifest
-        else:
-            rtol, atol = cell.device.rtol, cell.device.atol
-            manifest = Manifest(
-                writer=writer, written=record.started, rtol=rtol, atol=atol, models={}
-            )
-        models = {}
-        for test, case in lacking_from(manifest, result).items():
-            name, files = case.subject.case, {}
-            if case.outcome in PASSING:
-                shutil.copytree(staged / name, partial / name)
-                files = {file.name: sha256_of_file(file) for file in _listing(partial / name)}
-            models[name] = SavedModel(test, replace(case, log=""), files)
-        if not models:
-            return
-        fields = msgspec.to_builtins(replace(manifest, models=manifest.models | models))
-        text = json.dumps(fields | {"checksum": _checksum(fields)}, indent=1) + "\n"
-        write_atomically(partial / MANIFEST_FILE, text)
-        if not folder.exists():
-            partial.rename(folder)
-            return
+    if not folder.exists():
+        empty = Manifest(
+            writer=Writer(cell.id, cell.axes, observed["paddle"], observed["commit"], record.wheel),
+            written=record.started,
+            rtol=cell.device.rtol,
+            atol=cell.device.atol,
+            models={},
+        )
+        with _prepared(folder.parent, empty, result, staged) as partial:
+            try:
+                partial.rename(folder)
+                return
+            except OSError:
+                if not folder.is_dir():  # else another run was first
+                    raise
+    with (
+        holding_lock(folder / ".lock"),
+        _prepared(folder.parent, _read_entry(folder).manifest, result, staged) as partial,
+    ):
         # The manifest comes last. Until then, these models count as not written.
         for model in filter(Path.is_dir, _listing(partial)):
             shutil.rmtree(folder / model.name, ignore_errors=True)
@@ -133,10 +127,21 @@ def lacking_from(manifest: Manifest | None, result: Result) -> Cases:
 
 
 @contextlib.contextmanager
-def _scratch(archive: Path) -> Iterator[Path]:
+def _prepared(archive: Path, manifest: Manifest, result: Result, staged: Path) -> Iterator[Path]:
+    """A hidden folder with the models that the manifest lacks, and the manifest that has them."""
     partial = archive / f".partial-{os.urandom(4).hex()}"
-    partial.mkdir()
+    partial.mkdir(parents=True)
     try:
+        models = dict(manifest.models)
+        for test, case in lacking_from(manifest, result).items():
+            name, files = case.subject.case, {}
+            if case.outcome in PASSING:
+                shutil.copytree(staged / name, partial / name)
+                files = {file.name: sha256_of_file(file) for file in _listing(partial / name)}
+            models[name] = SavedModel(test, replace(case, log=""), files)
+        fields = msgspec.to_builtins(replace(manifest, models=models))
+        text = json.dumps(fields | {"checksum": _checksum(fields)}, indent=1) + "\n"
+        write_atomically(partial / MANIFEST_FILE, text)
         yield partial
     finally:
         shutil.rmtree(partial, ignore_errors=True)

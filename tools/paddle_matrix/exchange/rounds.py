@@ -72,5 +72,5 @@ def _write(
             )
         if lacking_from(old.manifest if old else None, result):  # or the archive may be read-only
             folder = old.folder if old else archive / cell.id
-            add_models(archive, folder, cell, result, staging / cell.id)
+            add_models(folder, cell, result, staging / cell.id)
     return results

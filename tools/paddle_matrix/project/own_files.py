@@ -27,7 +27,10 @@ _STARTS = {
 }
 _START = re.compile(b"|".join(_STARTS.values()))
 _END = re.compile(rb"(?m)^" + _VERDICT + rb"(\d+ \w+|Paddle ).*\n(  .*\n)*\Z")
-_SETTINGS = re.compile(r"(?ims)^\s*schema\s*=.*^\s*\[\[\s*(release|issue)\s*\]\]")
+_SETTINGS = [
+    re.compile(r"(?im)^[ \t]*schema[ \t]*="),
+    re.compile(r"(?im)^[ \t]*(\[\[ *(release|issue) *\]\]|(release|issue) *= *\[)"),
+]
 
 # A shell makes the file before the command that is to fill it starts.
 _OUTPUT_SUFFIXES = (".log", ".out", ".err", ".txt", ".md", ".json", ".html", ".xml", ".csv")
@@ -38,7 +41,8 @@ def is_own_file(path: Path) -> bool:
     suffix = path.suffix.lower()
     with contextlib.suppress(OSError, UsageError, zipfile.BadZipFile):
         if suffix == ".toml":  # these have digests of their own, which leave out waivers
-            return bool(_SETTINGS.search(read_text(path, limit=MAX_FILE_SIZE)))
+            text = read_text(path, limit=MAX_FILE_SIZE)
+            return all(sign.search(text) for sign in _SETTINGS)
         if suffix == ".zip":
             with zipfile.ZipFile(path) as archive:
                 return any(PurePosixPath(n).name == RECORD_FILE for n in archive.namelist())

@@ -9,10 +9,10 @@ import hashlib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+import filelock
 import msgspec
 
 from paddle_matrix.files import MIB, sha256_of_file, write_atomically
-from paddle_matrix.locks import holding_lock
 from paddle_matrix.project.listing import TooLarge, committed_files, list_files
 from paddle_matrix.project.own_files import is_own_file
 
@@ -75,7 +75,7 @@ class Snapshot:
     def _add_to_ledger(self, writes: dict[str, _Write]) -> None:
         file = self.folder / _LEDGER
         write_atomically(file.with_name(".gitignore"), "*\n")
-        with holding_lock(file.with_suffix(".lock")):
+        with filelock.FileLock(file.with_suffix(".lock")):  # also while a run is being interrupted
             earlier = _read_ledger(self.folder).files
             kept = {name: each for name, each in earlier.items() if (self.folder / name).exists()}
             write_atomically(file, msgspec.json.encode(_Ledger(files=kept | writes)))

@@ -1,5 +1,6 @@
 """The grid for programs, and as the baseline of a later run."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -9,6 +10,10 @@ from paddle_matrix.results.model import NO_SUBJECT, Outcome
 
 
 def render(grid: Grid) -> str:
+    return b"".join(pieces(grid)).decode()
+
+
+def pieces(grid: Grid) -> Iterator[bytes]:
     """One cell or test a line: it stays small, and two grids can be compared with diff."""
     head: dict[str, Any] = {"schema": GRID_SCHEMA, "green": grid.green}
     if grid.notes:
@@ -23,14 +28,13 @@ def render(grid: Grid) -> str:
         head["baseline"] = grid.comparison.against
         lists = {"changes": grid.comparison.changes, **lists}
     encode = msgspec.json.Encoder().encode
-    document = bytearray(encode(head)[:-1])  # one buffer, as a large grid's copies add up
+    yield encode(head)[:-1]
     for name, items in lists.items():
-        document += f',\n"{name}":[\n'.encode()
+        yield f',\n"{name}":[\n'.encode()
         for number, item in enumerate(items):
-            document += b",\n" * bool(number) + encode(item)
-        document += b"]"
-    document += b"}\n"
-    return document.decode()
+            yield b",\n" * bool(number) + encode(item)
+        yield b"]"
+    yield b"}\n"
 
 
 def _cell(column: Column) -> dict[str, Any]:
@@ -46,10 +50,16 @@ def _cell(column: Column) -> dict[str, Any]:
 
 
 def _test(test: str, columns: list[Column]) -> dict[str, Any]:
-    cases = {column.id: case for column in columns if (case := column.cases.get(test))}
-    others = {cell: case for cell, case in cases.items() if case.outcome is not Outcome.PASSED}
-    errors = {c: case.largest_error for c, case in cases.items() if case.largest_error is not None}
-    subject = next(iter(cases.values())).subject
+    outcomes, seconds, errors, others = {}, {}, {}, {}
+    subject, passed = NO_SUBJECT, Outcome.PASSED
+    for column in columns:  # once, as this runs for each result
+        if (case := column.cases.get(test)) is not None:
+            cell, subject = column.id, case.subject
+            outcomes[cell], seconds[cell] = case.outcome, case.seconds
+            if case.largest_error is not None:
+                errors[cell] = case.largest_error
+            if case.outcome is not passed:
+                others[cell] = case
     where_present = {
         "about": subject if subject != NO_SUBJECT else None,
         "issues": {cell: case.issue for cell, case in others.items() if case.issue},
@@ -59,8 +69,8 @@ def _test(test: str, columns: list[Column]) -> dict[str, Any]:
     }
     return {
         "id": test,
-        "outcomes": {cell: case.outcome for cell, case in cases.items()},
+        "outcomes": outcomes,
         "messages": {cell: case.message for cell, case in others.items()},
-        "seconds": {cell: case.seconds for cell, case in cases.items()},
+        "seconds": seconds,
         **{name: value for name, value in where_present.items() if value},
     }

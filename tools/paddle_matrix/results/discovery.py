@@ -140,7 +140,11 @@ def _read_archive(
         yield _unreadable(path, f"a damaged zip archive ({error}); download it again")
         return
     members = [(_member_path(each), each) for each in archive.infolist()]
-    wanted = [(name, each) for name, each in members if _is_wanted(name.name) and not each.is_dir()]
+    wanted = [
+        (name, each)
+        for name, each in members
+        if _is_wanted(name.name) and not each.is_dir() and REPEAT_FOLDER not in name.parts
+    ]
     budget.size -= sum(each.file_size for _, each in wanted)
     budget.files -= len(members)
     if budget.size < 0 or budget.files < 0:

@@ -56,7 +56,7 @@ class _Life:
     collector: str | None = None
     test: str | None = None
     faults: list[Fault] = field(default_factory=list)
-    raised: Fault | None = None  # by a test's body, and not reported by pytest yet
+    raised: list[Fault] = field(default_factory=list)  # and not reported by pytest yet
     waiting: set[str] | None = None  # collected, and without a result so far
     saw_test: bool = False
     saw_fault: bool = False
@@ -223,7 +223,9 @@ class Supervisor:
                 life.faults.append(Fault(**event["fault"]))
                 life.saw_fault = True
             case "raised":
-                life.raised = event["fault"] and Fault(**event["fault"])
+                life.raised.append(Fault(**event["fault"]))
+            case "reported":
+                life.raised = []
 
     def _attempt(self, test: str) -> Attempt:
         return Attempt(test, self.collection.selected.get(test, NO_SUBJECT))
@@ -247,14 +249,14 @@ class Supervisor:
             self.collection.is_whole = False
         else:
             life.waiting.discard(attempt.test)
-        attempt.faults, life.faults, life.raised, life.test = life.faults, [], None, None
+        attempt.faults, life.faults, life.raised, life.test = life.faults, [], [], None
         life.enter("collect" if life.waiting is None else "")
         return replace(self.judge.judge(attempt), log=log, seconds=seconds, subject=attempt.subject)
 
     def _on_end(self, life: _Life, worker: Worker, death: Fault, cases: Cases) -> bool:
         log = worker.log_excerpt(life.log_position)
         if culprit := life.test or (life.collector not in cases and life.collector):
-            life.faults += [*filter(None, [life.raised]), death]
+            life.faults += [*life.raised, death]
             case = self._conclude(self._attempt(culprit), log, life)
             cases[culprit] = worse(cases.get(culprit, case), case)
             return life.waiting is None or bool(life.waiting)
