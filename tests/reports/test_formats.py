@@ -119,3 +119,24 @@ def test_exchange_has_a_writer_by_reader_table_that_shows_crashes(cli):
         report = cli("grid", "--format", name).out
         assert "Exchange through predictor-onednn" in report
         assert re.search(r"1/4!kiw\b", report)
+
+
+def test_causes_go_by_data_and_not_by_the_numbers_in_a_message(cli):
+    def wrong(message, error):
+        return Case(
+            Outcome.FAILED, message, failure=Failure(mismatch="values"), largest_error=error
+        )
+
+    def crash(stage):
+        failure = Failure(stage, ending="crashed", signal="SIGSEGV", frame="Run")
+        return Case(Outcome.CRASHED, "died on SIGSEGV", failure=failure)
+
+    cases = [wrong("at []: got -1", 0.5), wrong("not bit-equal", 2.0), crash("load"), crash("run")]
+    cases += [Case(Outcome.FAILED, f"bad {each}") for each in ("[-1, 4]", "[3]", "[]")]
+    make_result("results", tests={str(number): case for number, case in enumerate(cases)})
+    assert re.findall(r"(?m)^\* (.*)", cli("grid").out) == [
+        "failed: bad [-1, 4]",
+        "failed: wrong numbers, off by up to 2",
+        "crashed: died on SIGSEGV in Run, in the load stage",
+        "crashed: died on SIGSEGV in Run, in the run stage",
+    ]
