@@ -78,6 +78,11 @@ def tool(cwd, *arguments, **env):
     return process([*TOOL, *arguments], cwd, tool_env(**env))
 
 
+def git(*arguments):
+    identity = ["-c", "user.name=a", "-c", "user.email=a@example.org"]
+    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
 def write(path, text):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 
+_SMALL_INTEGERS = 1e-10  # below this lie the bits of 0 to 11,995, read as bfloat16
+
 
 class Comparison(NamedTuple):
     largest_error: float | None  # None where the outputs cannot be held against each other
@@ -80,11 +82,13 @@ def _compare(name: str, actual: Array, expected: Array, rtol: float, atol: float
     if actual.dtype != expected.dtype:
         dtypes = f"{_dtype_name(actual)}, expected {_dtype_name(expected)}"
         return Comparison(None, "dtype", f"{name} has dtype {dtypes}")
+    slack: float | Array = atol
     if expected.dtype == np.uint16:
-        as_floats = [_from_bfloat16(actual), _from_bfloat16(expected)]
-        # Real integers would mostly read as next to zero, and any two of those as alike.
-        if not all((np.abs(values) <= max(atol, 1e-10)).all() for values in as_floats):
-            actual, expected = as_floats
+        got, wanted = _from_bfloat16(actual), _from_bfloat16(expected)
+        # Real integers would mostly read as next to zero, and atol would make any two alike.
+        may_be_integer = (np.abs(got) < _SMALL_INTEGERS) & (np.abs(wanted) < _SMALL_INTEGERS)
+        if not may_be_integer.all():
+            actual, expected, slack = got, wanted, np.where(may_be_integer, 0, atol)
     if np.isnan(expected).any():
         return Comparison(None, "nan", f"the expected value of {name} holds NaN")
     if np.isnan(actual).any():
@@ -98,7 +102,7 @@ def _compare(name: str, actual: Array, expected: Array, rtol: float, atol: float
     else:
         # An infinite expected value must not make the allowance infinite.
         scale = np.where(np.isfinite(expected), np.abs(expected), 0).astype(np.float64)
-        wrong, limit = error > atol + rtol * scale, f"rtol {rtol:g}, atol {atol:g}"
+        wrong, limit = error > slack + rtol * scale, f"rtol {rtol:g}, atol {atol:g}"
 
     largest = float(error.max(initial=0))
     if not wrong.any():

@@ -16,6 +16,7 @@ CONFTESTS = {
     "silently": DROPS_ITEMS,
     "telling pytest": DROPS_ITEMS + "    config.hook.pytest_deselected(items=dropped)",
     "by collect_ignore": 'collect_ignore = ["sub"]',
+    "before it is made": 'def pytest_pycollect_makeitem(name):\n if "bad" in name: return []',
     "by an option": 'def pytest_configure(config): config.option.keyword = "good"',
 }
 
@@ -59,6 +60,13 @@ def test_what_the_matrix_asks_does_not_cover_a_conftest(cli):
     write("tests/conftest.py", CONFTESTS["telling pytest"])
     cli("run", AST)
     assert refusals(cli) == [("filtered", BAD)]
+
+
+def test_the_callers_options_are_not_the_matrixs(cli, monkeypatch):
+    edit("matrix.toml", "schema = 1\n", 'schema = 1\npass_env = ["PYTEST_ADD*"]\n')
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-k good")
+    assert cli("run", AST).status == 0
+    assert "filtered (PYTEST_ADDOPTS=-k good)" in cli("signoff", "--policy", "one").words
 
 
 def test_a_mistyped_id_beside_a_good_one_is_an_error(cli):

@@ -44,6 +44,19 @@ SUITE = """
         call(paddle.jit.to_static(full_graph=not cell.full_graph))
     def test_plain_to_static():
         call(paddle.jit.to_static)
+    @pytest.fixture(scope="module")
+    def made_off_label():
+        with OldIrGuard(): return 4
+    def test_with_that_fixture(made_off_label): pass
+    def test_with_that_fixture_again(made_off_label): pass
+    def test_eager_reference_then_save(cell, tmp_path):
+        net = cell.to_static(paddle.nn.Linear(2, 2), input_spec=[paddle.static.InputSpec([2])])
+        for enabled in (False, True):
+            paddle.jit.enable_to_static(enabled)
+        paddle.jit.save(net, str(tmp_path / "net"))
+    def test_with_mocks(monkeypatch):
+        for name in ("paddle.get_device", "paddle.get_flags", "os.getpid", "json.dumps"):
+            monkeypatch.setattr(name, lambda *any: "gpu:0")
     def test_fails_off_label():
         with OldIrGuard(): assert 3 == 4
     """
@@ -51,11 +64,19 @@ OFF_LABEL = {
     "test_set_up": "with PIR off",
     "test_guarded_class": "with PIR off",
     "test_guarded_body": "with PIR off",
+    "test_with_that_fixture": "with PIR off",
+    "test_with_that_fixture_again": "with PIR off",
     "test_conversion_off": "with to_static switched off",
     "test_other_graph_mode": "with full_graph=",
     "test_below_the_conftest": "with to_static switched off",
 }
-ON_LABEL = ["test_after_that_class", "test_eager_reference", "test_plain_to_static"]
+ON_LABEL = [
+    "test_after_that_class",
+    "test_eager_reference",
+    "test_plain_to_static",
+    "test_eager_reference_then_save",
+    "test_with_mocks",
+]
 
 
 @pytest.fixture(scope="module")

@@ -46,6 +46,11 @@ SUITE = """
         segfault()
     def test_crash_after_failing(dying): assert 3 == 4
     def test_crash_after_passing(dying): pass
+    @pytest.fixture
+    def failing():
+        yield
+        assert 3 == 4
+    def test_crash_after_a_failing_teardown(dying, failing): pass
     class Dying(unittest.TestCase):
         def tearDown(self): segfault()
         def test_crash_after_failing_there(self): self.assertEqual(3, 4)
@@ -105,6 +110,7 @@ OUTCOMES = {
     "test_crash_after_passing": "known",
     "test_crash_after_failing_there": "failed",
     "test_crash_after_failing_set_up": "failed",
+    "test_crash_after_a_failing_teardown": "error",
     "test_bypassed": "skipped",
     "test_staged_as_listed": "known",
     "test_staged_otherwise": "crashed",

@@ -67,3 +67,6 @@ def test_uint16_is_bfloat16():
 def test_small_integers_in_uint16_still_have_to_be_equal():
     with pytest.raises(AssertionError, match="must be equal"):
         match([np.uint16([1, 1000])], [np.uint16([1, 1001])], rtol=1e-2, atol=1e-3)
+    mixed = compare_outputs([np.uint16([30000, 5])], [np.uint16([30000, 9000])], rtol=0.01, atol=1)
+    assert mixed.mismatch == "values"
+    assert match(bfloat16(0.005, 0.002), bfloat16(0.005, 0.003), rtol=0, atol=1e-2) < 2e-3

@@ -1,7 +1,6 @@
 """Which files of a project its results are evidence about."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.project import listing
 from paddle_matrix.project.evidence import Evidence
 from paddle_matrix.project.sources import sources_of
-from support import AST, edit, make_result, one_cell_project, write
+from support import AST, edit, git, make_result, one_cell_project, write
 
 TEST = """
     import pathlib, random, paddle, mymodel
@@ -20,11 +19,6 @@ TEST = """
         pathlib.Path("generated.py").write_text(f"x = {random.random()}")
         paddle.jit.save(paddle.nn.Linear(2, 2), "out/model", [paddle.ones([2])])
     """
-
-
-def git(*arguments):
-    identity = ["-c", "user.name=a", "-c", "user.email=a@example.org"]
-    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
 
 
 @pytest.fixture(params=["git", "no git"])
@@ -83,6 +77,8 @@ def test_ignored_files_and_the_tools_own_do_not_count(project, cli):
     for name in ("a.txt", "a.md", "a.html", "a.json", "a.csv", "a.xml"):
         cli("grid", "tests/my results", "-o", name)
     write("decision.txt", cli("signoff", "tests/my results", "--policy", "one", "-o", "record").out)
+    for number, command in enumerate(["list", "list --json", "known-issues"]):
+        write(f"output-{number}", cli(*command.split()).out)
     edit("matrix.toml", "[policy.one]", "# A comment.\n[policy.one]")
     assert evidence().digest == before
 
@@ -95,11 +91,14 @@ def test_another_runner_gives_the_same_digest(project, tmp_path):
     assert evidence(other / "matrix.toml").digest == evidence().digest
 
 
-def test_a_matrix_in_a_subfolder_still_covers_the_project(project):
-    write("ci/matrix.toml", Path("matrix.toml").read_text().replace('["tests"]', '["../tests"]'))
-    before = evidence("ci/matrix.toml").digest
+@pytest.mark.parametrize(("folder", "suite"), [("ci", "../tests"), ("tests", "."), ("checks", ".")])
+def test_a_matrix_in_a_subfolder_still_covers_the_project(project, folder, suite):
+    write("checks/__init__.py", "")
+    matrix = f"{folder}/matrix.toml"
+    write(matrix, Path("matrix.toml").read_text().replace('["tests"]', f'["{suite}"]'))
+    before = evidence(matrix).digest
     write("mymodel.py", "ANSWER = 0")
-    assert evidence("ci/matrix.toml").digest != before
+    assert evidence(matrix).digest != before
 
 
 @pytest.mark.parametrize("project", ["git"], indirect=True)

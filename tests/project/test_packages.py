@@ -9,7 +9,7 @@ import pytest
 from paddle_matrix.config.packages import LocalEntry, local_entry
 from paddle_matrix.errors import UsageError
 from paddle_matrix.project.under_test import UnderTest
-from support import AST, edit, make_wheel, one_cell_project, write
+from support import AST, edit, git, make_wheel, one_cell_project, write
 
 PYPROJECT = """
     [project]
@@ -142,9 +142,34 @@ def test_extras_and_requirements_are_found_from_the_matrix_file(cli, project, mo
 
 
 @pytest.mark.paddle
+def test_the_results_are_not_taken_for_a_part_of_a_flat_layout(cli, project):
+    project(".")
+    Path("src/mylib").rename("mylib")
+    Path("src").rmdir()
+    ran = cli("run", AST)
+    assert ran.status == 0, ran
+
+
+@pytest.mark.paddle
 def test_a_project_cannot_undo_the_matrixs_pins(cli, project):
     project("-r requirements.txt")
     write("requirements.txt", "numpy<2")
     assert cli("run", AST).status == 1
     assert record()["status"] == "broken"
     assert "numpy==2.4.6" in record()["reason"].replace("{python_full_version >= '3.11'}", "")
+
+
+@pytest.mark.paddle
+def test_a_tagged_checkout_builds_as_it_is_though_it_is_named_twice(cli, project):
+    project(".[test]", "-r requirements.txt")
+    backend = 'requires = ["hatchling", "hatch-vcs"]\nbuild-backend = "hatchling.build"'
+    scheme = f'[build-system]\n{backend}\n[tool.hatch.version]\nsource = "vcs"\n[project]'
+    edit("pyproject.toml", "[project]", scheme)
+    edit("pyproject.toml", 'version = "1.0"', 'dynamic = ["version"]\nreadme = "README.md"')
+    for name, text in {"README.md": "", ".vscode/a.json": "{}", "requirements.txt": "-e ."}.items():
+        write(name, text)
+    for command in ("init", "add .", "commit -m start", "tag v1.2"):
+        git(*command.split())
+    ran = cli("run", AST)
+    assert ran.status == 0, ran
+    assert record()["packages"]["mylib"] == "1.2"

@@ -15,9 +15,11 @@ _NO_FAILURES = (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception
 
 
 class BodyWatch:
-    """A unittest's failures are reported only after its `tearDown`, which may never end."""
+    """pytest reports a failure only after every `tearDown` or finalizer, and those may crash."""
 
-    def __init__(self, raised: Callable[[BaseException], None], ended: Callable[[], None]) -> None:
+    def __init__(
+        self, raised: Callable[[BaseException, str], None], ended: Callable[[], None]
+    ) -> None:
         self._raised, self._ended = raised, ended
         self._last_error: BaseException | None = None
         self.never_called = False
@@ -34,6 +36,18 @@ class BodyWatch:
                 patch.setattr(item, "obj", self._watched(item.obj))
             yield
         self._last_error = None
+
+    def watch_finalizers(self, request: pytest.FixtureRequest) -> None:
+        def finalize(finalizer: Callable[[], object]) -> None:
+            __tracebackhide__ = True
+            try:
+                finalizer()
+            except (Exception, pytest.fail.Exception) as error:
+                self._note(error, "teardown")
+                raise
+
+        add = request.addfinalizer
+        vars(request)["addfinalizer"] = lambda finalizer: add(lambda: finalize(finalizer))
 
     def _watched(self, body: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(body)
@@ -56,10 +70,10 @@ class BodyWatch:
         self._note(raised[1])
         add(testcase, raised)
 
-    def _note(self, error: BaseException) -> None:
+    def _note(self, error: BaseException, phase: str = "call") -> None:
         if error is not self._last_error and not isinstance(error, _NO_FAILURES):
             self._last_error = error
-            self._raised(error)
+            self._raised(error, phase)
 
 
 def _has_a_runner(item: pytest.Function) -> bool:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
+from json import dumps  # these by name, as a test may mock them in their modules
+from os import fstat, getpid
 from typing import Any
 
 
@@ -14,15 +15,15 @@ class Channel:
         self._events = os.fdopen(os.dup(1), "w", encoding="ascii")
         os.dup2(2, 1)
         self._log = os.dup(2)  # `capfd` moves descriptor 2
-        self._pid = os.getpid()
+        self._pid = getpid()
 
     @property
     def is_ours(self) -> bool:
-        return os.getpid() == self._pid
+        return getpid() == self._pid
 
     def send(self, event: str, **fields: Any) -> None:
         if not self.is_ours:  # a fork of a test that ran on into pytest
             os._exit(0)
-        position = os.fstat(self._log).st_size
-        self._events.write(json.dumps({"event": event, "log": position, **fields}) + "\n")
+        position = fstat(self._log).st_size
+        self._events.write(dumps({"event": event, "log": position, **fields}) + "\n")
         self._events.flush()

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
@@ -21,14 +22,29 @@ _SWITCHING_MODULES = ("paddle.pir_utils", "paddle.device", "paddle.utils.decorat
 _SWITCHING_FUNCTIONS = ("set_flags", "flag_guard", "enable_to_static")
 
 
+@dataclass
+class Conduct:
+    """What a test or a fixture did."""
+
+    departures: dict[str, str] = field(default_factory=dict)  # in words, by what was left
+    excused: set[str] = field(default_factory=set)  # those that other work has made up for
+
+
+def off_label(conducts: Sequence[Conduct]) -> str:
+    """How a test, with its fixtures, was off its label; "" if it was not."""
+    excused = {name for each in conducts for name in each.excused}
+    departures = {name: words for each in conducts for name, words in each.departures.items()}
+    return " and ".join(words for name, words in departures.items() if name not in excused)
+
+
 class LabelWatch:
     """It hooks into the switches, since a unittest's `tearDown` undoes what its `setUp` did."""
 
     def __init__(self, cell: Cell) -> None:
         self._cell = cell
+        self._get_device = paddle.get_device  # now, as a test may mock it
         self._device = paddle.get_device()
-        self._departures: dict[str, str] = {}
-        self._converted_as_labelled = False
+        self._conducts = [Conduct()]
         self._depth = 0
         self._asked_for_sot: set[Any] = set()
         # A release outside the matrix may have moved these. Both ends of a test are still seen.
@@ -36,32 +52,28 @@ class LabelWatch:
             with contextlib.suppress(AttributeError):
                 install()
 
-    def begin(self) -> None:
-        self._departures.clear()
-        self._converted_as_labelled = False
-        self._look()
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[Conduct]:
+        self._conducts.append(Conduct())
+        try:
+            yield self._conducts[-1]
+        finally:
+            self._conducts.pop()
 
-    def end(self) -> str:
-        """How the test was off its label since `begin`, or "" if it was not."""
-        self._look()
-        # Tests switch conversion off to get their reference, so one conversion is enough.
-        if self._converted_as_labelled:
-            self._departures.pop("graph", None)
-        return " and ".join(self._departures.values())
-
-    def _look(self) -> None:
+    def look(self) -> None:
+        departures = self._conducts[-1].departures
         if {proof.pir_is_on(), compat.builds_pir()} != {self._cell.pir}:
-            self._departures["ir"] = f"with PIR {'off' if self._cell.pir else 'on'}"
-        if paddle.get_device() != self._device:
-            self._departures["device"] = f"on {paddle.get_device()}"
+            departures["ir"] = f"with PIR {'off' if self._cell.pir else 'on'}"
+        if (device := self._get_device()) != self._device:
+            departures["device"] = f"on {device}"
         if not compat.to_static_enabled():
-            self._departures["graph"] = "with to_static switched off"
+            departures["conversion"] = "with to_static switched off"
 
     def _watch_switches(self) -> None:
         def switch(real: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
             real(*args, **kwargs)
             if not _paddle_is_the_caller(sys._getframe(2)):
-                self._look()
+                self.look()
 
         _hook(type(paddle.base.core.globals()), "__setitem__", switch)
         _hook(program_translator.ProgramTranslator, "enable", switch)
@@ -72,22 +84,34 @@ class LabelWatch:
         for name, mode in proof.GRAPH_MODES.items():
             call = functools.partial(self._call, mode)
             _hook(getattr(program_translator, name), "_perform_call", call)
+        # `jit.save` comes this way, and uses the AST translator whatever the cell.
+        _hook(
+            program_translator.ASTStaticFunction, "concrete_program_specify_input_spec", self._save
+        )
         if self._cell.full_graph:
             _hook(paddle.jit, "to_static", self._to_static)
 
     def _call(self, mode: str, real: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
+        conduct = self._conducts[-1]
+        conduct.excused.add("conversion")  # tests switch it off to get their eager reference
         if self._depth == 0:  # SOT runs what it compiles through the AST translator
             if mode == self._cell.graph:
-                self._converted_as_labelled = True
+                conduct.excused.add("graph")
             # A plain `to_static` is SOT, but it names no mode, and so departs from none.
             elif mode == "ast" or _code_of(function) in self._asked_for_sot:
-                self._departures["graph"] = f"with full_graph={mode == 'ast'}"
+                conduct.departures["graph"] = f"with full_graph={mode == 'ast'}"
         self._depth += 1
         try:
             return real(function, *args, **kwargs)
         finally:
             self._depth -= 1
+
+    def _save(self, real: Any, /, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        if compat.to_static_enabled():
+            self._conducts[-1].excused.add("conversion")
+        return real(*args, **kwargs)
 
     def _to_static(self, real: Any, /, function: Any = None, *args: Any, **options: Any) -> Any:
         __tracebackhide__ = True

@@ -82,7 +82,7 @@ def contradictions(cell: Cell, observed: dict[str, Any]) -> list[str]:
 
 
 def pir_is_on() -> bool:
-    return bool(paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"])
+    return bool(paddle.base.core.globals()["FLAGS_enable_pir_api"])
 
 
 def _move_to(place: str) -> str | None:

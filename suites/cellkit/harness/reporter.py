@@ -11,7 +11,7 @@ import pytest
 from cellkit import compare, stages
 from cellkit.cell import Cell
 from cellkit.harness.bodies import BodyWatch
-from cellkit.harness.label import LabelWatch
+from cellkit.harness.label import Conduct, LabelWatch, off_label
 from cellkit.harness.selection import Selection
 from cellkit.loaders import FILE_LOADERS, STATE_DICT
 
@@ -27,6 +27,7 @@ class Reporter:
         self._selection = selection
         self._label = LabelWatch(cell)
         self._body = BodyWatch(self._on_raised, lambda: self._enter("teardown"))
+        self._of_fixtures: dict[object, Conduct] = {}
         self._done = set(orders["done"])
         self._only = orders["only"] and set(orders["only"])
         self._not_for_this_worker: set[str] | None = None
@@ -56,7 +57,7 @@ class Reporter:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._channel.send("fault", fault=_fault(report, "error", "collect"))
+            self._channel.send("fault", fault=_fault(report, "collect"))
         if not report.passed:
             skip = _skip_reason(report) if report.skipped else None
             self._channel.send("result", id=report.nodeid, skip=skip)
@@ -93,14 +94,26 @@ class Reporter:
         self._channel.send("started", id=nodeid)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_fixture_setup(
+        self, fixturedef: object, request: pytest.FixtureRequest
+    ) -> Generator[None, Any, Any]:
+        """What a fixture did counts for every test that gets its value."""
+        self._body.watch_finalizers(request)
+        with self._label.recording() as self._of_fixtures[fixturedef]:
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
         self._enter("call")
-        self._label.begin()
-        try:
-            with self._body.watching(item):
-                yield
-        finally:
-            self._off_label = self._label.end()
+        with self._label.recording() as own:
+            self._label.look()
+            try:
+                with self._body.watching(item):
+                    yield
+            finally:
+                self._label.look()
+                used = getattr(getattr(item, "_request", None), "_fixture_defs", {}).values()
+                self._off_label = off_label([own, *filter(None, map(self._of_fixtures.get, used))])
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self) -> Generator[None]:
@@ -117,9 +130,8 @@ class Reporter:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
         if report.failed:  # at once: a crash that follows must not hide it
-            outcome = "failed" if report.when == "call" else "error"
-            self._channel.send("fault", fault=_fault(report, outcome, report.when))
-        if report.when == "call" and not _is_of_subtest(report):
+            self._channel.send("fault", fault=_fault(report, report.when))
+        if not _is_of_subtest(report):
             self._channel.send("reported")
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
@@ -140,9 +152,9 @@ class Reporter:
             off_label=self._off_label,
         )
 
-    def _on_raised(self, error: BaseException) -> None:
+    def _on_raised(self, error: BaseException, phase: str) -> None:
         trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))
-        fault = {"outcome": "failed", "trace": trace, **_raised(error, "call")}
+        fault = {"outcome": _outcome_in(phase), "trace": trace, **_raised(error, phase)}
         self._channel.send("raised", fault=fault)
 
     def _largest_error(self) -> float | None:
@@ -174,6 +186,10 @@ def _subject(item: pytest.Item) -> dict[str, str]:
     return subject
 
 
+def _outcome_in(phase: str) -> str:
+    return "failed" if phase == "call" else "error"
+
+
 def _is_of_subtest(report: pytest.TestReport) -> bool:
     return hasattr(report, "context")
 
@@ -194,13 +210,11 @@ def _is_from_numpy(error: BaseException) -> bool:
     return isinstance(error, AssertionError) and module.startswith("numpy.testing")
 
 
-def _fault(
-    report: pytest.TestReport | pytest.CollectReport, outcome: str, phase: str
-) -> dict[str, str]:
+def _fault(report: pytest.TestReport | pytest.CollectReport, phase: str) -> dict[str, str]:
     trace = report.longreprtext
     marked = [line[1:].strip() for line in trace.splitlines() if line.startswith("E ")]
     raised = getattr(report, "raised", {"text": marked[-1] if marked else trace, "stage": phase})
-    return {"outcome": outcome, "trace": trace, **raised}
+    return {"outcome": _outcome_in(phase), "trace": trace, **raised}
 
 
 def _skip_reason(report: pytest.TestReport | pytest.CollectReport) -> str:

@@ -23,7 +23,7 @@ class Selection:
         patterns = ("*".join(map(glob.escape, each.split("*"))) for each in deselect)
         self._globs = [each + rest for each in patterns for rest in ("", "::*", "[[]*", "/*")]
         self.defined: dict[str, None] = {}
-        self._ignored_files: dict[str, None] = {}
+        self._unmade: dict[str, None] = {}  # files and functions that never became tests
         self._asked: set[str] = set()
 
     def left_out(self, kept: set[str], only_tests: Sequence[str]) -> dict[str, bool]:
@@ -32,12 +32,21 @@ class Selection:
             each: each in self._asked
             or self._matches(each)
             or (bool(only_tests) and each not in only_tests)
-            for each in (*self._ignored_files, *self.defined)
+            for each in (*self._unmade, *self.defined)
             if each not in kept
         }
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self.defined[item.nodeid] = None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_pycollect_makeitem(
+        self, collector: pytest.Module | pytest.Class, name: str, obj: object
+    ) -> Generator[None, Any, Any]:
+        made = yield
+        if made == [] and (collector.istestfunction(obj, name) or collector.istestclass(obj, name)):
+            self._unmade[f"{collector.nodeid}::{name}"] = None
+        return made
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         items[:] = [item for item in items if not self._matches(item.nodeid)]
@@ -62,7 +71,7 @@ class Selection:
         # pytest also asks about what lies beside its targets.
         if ignored and any(collection_path.is_relative_to(target) for target in config.args):
             files = list(map(id_of, _test_files(collection_path, config)))
-            self._ignored_files.update(dict.fromkeys(files))
+            self._unmade.update(dict.fromkeys(files))
             if _is_ignored_by_option(collection_path, config):
                 self._asked.update(files)
         return ignored

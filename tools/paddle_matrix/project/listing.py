@@ -36,7 +36,10 @@ def project_folder(tests: Path, home: Path) -> Path:
     nearest = next((f for f in lineage[:3] if any((f / n).is_file() for n in _SETTINGS)), None)
     if nearest:
         return nearest
-    return tests.parent if tests != home and home.parent == tests.parent else tests
+    while (tests / "__init__.py").is_file() and tests != tests.parent:
+        tests = tests.parent  # pytest puts a package's parent on the import path
+    beside_home = tests != home and home.parent == tests.parent
+    return tests.parent if beside_home or tests.name.lower() in ("test", "tests") else tests
 
 
 def list_files(top: Path) -> Iterator[Path]:
@@ -47,9 +50,13 @@ def list_files(top: Path) -> Iterator[Path]:
         yield path
 
 
+def tracked_files(top: Path) -> set[Path]:
+    return _git(top, "ls-files") or set()
+
+
 def committed_files(top: Path) -> set[Path]:
     """Those that git tracks, and that are as it has them."""
-    return (_git(top, "ls-files") or set()) - (_git(top, "ls-files", "--modified") or set())
+    return tracked_files(top) - (_git(top, "ls-files", "--modified") or set())
 
 
 def _walk(folder: Path, ignored: _Ignored, above: Sequence[Path]) -> Iterator[Path]:

@@ -21,6 +21,8 @@ _STARTS = {
     "HTML": rb"(?s:\s*<!doctype html>.*? paddle-matrix</title>)",
     "CSV": rb'"cell","status","test","outcome"',
     "Markdown": rb"##? " + _VERDICT,
+    "known issues": rb"# Known issues in Paddle\r?\n\r?\nGenerated from ",
+    "cells": rb'\[\s*\{"id": "[^"]+", "ir": |((pir|legacy)-\S+( +unsupported: .*)?\r?\n){2}',
     "checksums": rb"[0-9a-f]{64}  signoff\.json",
     "progress": rb"nox > |\[\d+/\d+\] (pir|legacy)-|(pir|legacy)-\S+: (installing|running) ",
     "messages": rb"paddle-matrix: error: |::error title=|Details: .*grid\.html|The record is in ",

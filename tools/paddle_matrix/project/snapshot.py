@@ -53,6 +53,11 @@ class Snapshot:
         pristine = found | {path: writes[path].before for path in self._of_runs}
         self.hashes = {self._name(path): digest for path, digest in pristine.items() if digest}
 
+    @property
+    def found(self) -> Collection[Path]:
+        """Every file that is not ignored, whether it counts or not."""
+        return self._stamps.keys()
+
     def note_writes(self, seen_writing: Collection[Path]) -> None:
         """After tests have run. `seen_writing` are the files that they opened for writing."""
         # Without the note, the results only count as stale.

@@ -1,5 +1,6 @@
 """The project's own packages and requirements files, read as they are now."""
 
+import contextlib
 import re
 import shutil
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from paddle_matrix.config.packages import LocalEntry, local_entry
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import MIB, digest_of, read_text, sha256_of_file
-from paddle_matrix.project.listing import TooLarge
+from paddle_matrix.project.listing import TooLarge, tracked_files
 from paddle_matrix.project.snapshot import Snapshot
 
 MAX_NESTING = 20
@@ -23,7 +24,7 @@ _OPTION_WITH_PATH = re.compile(r"(-c|--constraint|-f|--find-links)[=\s]\s*(?!\w+
 class _Package:
     entry: LocalEntry
     path: Path
-    files: Sequence[str]  # of a folder
+    files: Sequence[Path]  # of a folder
 
 
 @dataclass
@@ -48,12 +49,15 @@ class UnderTest:
     def stage(self, folder: Path) -> str:
         """Copy the packages there, and return a requirements file's text that installs it all.
 
-        A build of the copy sees just what was hashed, and nothing that an earlier build left.
+        A build of the copy sees nothing that is ignored, or that an earlier build left.
         """
         lines = list(self._lines)
-        for number, package in enumerate(self._packages):
-            entry, copy = package.entry, folder / str(number) / package.path.name
-            _copy(package, copy)
+        copies: dict[Path, Path] = {}  # uv takes two copies of one package for a conflict
+        for package in self._packages:
+            if package.path not in copies:
+                copies[package.path] = folder / str(len(copies)) / package.path.name
+                _copy(package, copies[package.path])
+            entry, copy = package.entry, copies[package.path]
             uri = copy.as_uri()
             line = f"{entry.name}{entry.extras} @ {uri}" if entry.name else uri + entry.extras
             lines.append(f"{line} ; {entry.marker}" if entry.marker else line)
@@ -74,9 +78,14 @@ class UnderTest:
             return sha256_of_file(path)
         if not any((path / name).is_file() for name in _BUILD_FILES):
             raise UsageError(f"{path} has no pyproject.toml or setup.py. Give a package's folder.")
-        hashes = Snapshot(path).hashes
-        self._packages.append(_Package(entry, path, list(hashes)))
-        return digest_of(hashes)
+        snapshot = Snapshot(path)
+        # A build may name a file that does not count, or ask git whether any is gone. But it
+        # would take a folder of results for one more package.
+        folders = {(path / name).parent for name in snapshot.hashes}
+        files = {each for each in snapshot.found if each.parent in folders}
+        files.update(filter(Path.is_file, tracked_files(path)))
+        self._packages.append(_Package(entry, path, [each.relative_to(path) for each in files]))
+        return digest_of(snapshot.hashes)
 
     def _add_requirements(self, path: Path, depth: int) -> str:
         if depth > MAX_NESTING:
@@ -110,7 +119,8 @@ def _copy(package: _Package, copy: Path) -> None:
         return
     for name in package.files:
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(package.path / name, copy / name)
+        with contextlib.suppress(FileNotFoundError):  # a result that another cell has replaced
+            shutil.copy(package.path / name, copy / name)
     # Build backends read the version from git. A file of this form stands for its folder.
     git = package.path / ".git"
     if git.is_file():

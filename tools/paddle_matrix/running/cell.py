@@ -25,7 +25,7 @@ from paddle_matrix.results.store import LOG_FILE, write_result
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.progress import Progress
 from paddle_matrix.running.supervisor import Supervisor
-from paddle_matrix.running.variables import cell_variables, without_secrets
+from paddle_matrix.running.variables import cell_variables, pytest_options_let_in, without_secrets
 from paddle_matrix.text import printable, printable_name
 
 
@@ -68,7 +68,7 @@ class Run:
             wheel=candidate_wheel(cell.wheels),
             matrix_digest=job.kind.matrix_digest(job.matrix, cell),
             suites_digest=job.evidence.digest,
-            filters=job.filters,
+            filters=[*job.filters, *pytest_options_let_in(cell, job.matrix.file.pass_env)],
             other_suites=[printable(each) for each in job.other_suites],
             **self._plan_writer.fields(position),
         )

@@ -1,6 +1,7 @@
 """The environment variables of a cell: the matrix's, and of the caller's only the machine's."""
 
 import fnmatch
+import functools
 import json
 import os
 import re
@@ -30,8 +31,7 @@ def cell_variables(
     cell: Cell, environment: Environment, pass_env: Sequence[str], cores: int
 ) -> dict[str, str]:
     """`cores` is this cell's share of the machine."""
-    patterns = [*" ".join(_OF_THE_MACHINE.values()).split(), *pass_env]
-    allowed = re.compile("|".join(map(fnmatch.translate, patterns)), re.IGNORECASE)
+    allowed = _allowed(tuple(pass_env))
     variables = {name: value for name, value in os.environ.items() if allowed.match(name)}
     for name in _THREAD_COUNTS:
         # One thread unless asked for more: sums then come out the same whatever `-j` is.
@@ -52,6 +52,19 @@ def cell_variables(
         "PYTHONPATH": os.pathsep.join(filter(None, import_path)),
         "PADDLE_MATRIX_CELL": _describe(cell, environment),
     }
+
+
+def pytest_options_let_in(cell: Cell, pass_env: Sequence[str]) -> list[str]:
+    """The caller's PYTEST_ADDOPTS, where `pass_env` lets it in. It is no part of the matrix."""
+    name = "PYTEST_ADDOPTS"
+    reaches = name not in cell.variables and _allowed(tuple(pass_env)).match(name)
+    return [printable(f"{name}={os.environ[name]}")] if reaches and os.environ.get(name) else []
+
+
+@functools.cache
+def _allowed(pass_env: tuple[str, ...]) -> re.Pattern[str]:
+    patterns = [*" ".join(_OF_THE_MACHINE.values()).split(), *pass_env]
+    return re.compile("|".join(map(fnmatch.translate, patterns)), re.IGNORECASE)
 
 
 def without_secrets(variables: Mapping[str, str]) -> dict[str, str]:
