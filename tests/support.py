@@ -116,7 +116,7 @@ def make_result(results, cell_id=AST, tests=None, *, plan=(), matrix=None, obsta
     matrix = matrix or load_matrix(ROOT / "matrix.toml")
     cell = matrix.by_id[cell_id]
     job = Job(matrix, sources_of(matrix), 60, known_issues=known_issues_of(matrix))
-    run = Run(job, Path(results), [matrix.by_id[each] for each in plan or [cell_id]])
+    run = Run.start(job, Path(results), [matrix.by_id[each] for each in plan or [cell_id]])
     cases = {
         test: case
         if isinstance(case, Case)

@@ -102,7 +102,8 @@ def _verdicts(grid: Grid, check: Check) -> Iterator[str]:
         for loader, case in column.cases.items():
             if case.outcome in FAILING:
                 advice = _advice(column, loader, case, check.is_pir)
-                cause = case.message.removeprefix(f"{case.failure and case.failure.exception}: ")
+                exception = f"{case.failure.exception}: " if case.failure else ""
+                cause = case.message.removeprefix(exception)
                 key = f"{_stage(case)}: {one_line(cause, 160)}", advice
                 fails.setdefault(key, {}).setdefault(column.id, []).append(loader)
     for loaders, cells in works.items():

@@ -95,7 +95,7 @@ class Check:
             "atol": self.request.atol,
         }
         job = replace(run.job, sources=[CHECK], parameters=parameters, amend=self._in_users_terms)
-        return run_cells(run.with_job(job), cells)
+        return run_cells(replace(run, job=job), cells)
 
     def _in_users_terms(self, cell: Cell, version: str, cases: Cases) -> Cases:
         """Tests are named after the loaders, and messages name no folder of ours."""

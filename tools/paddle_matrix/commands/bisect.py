@@ -49,7 +49,7 @@ def bisect(options: BisectOptions) -> Finding:
 
         def attempt(release: str) -> Trial:
             cell = line.cell(release)
-            run = Run(job, Path(name, "results"), [cell])
+            run = Run.start(job, Path(name, "results"), [cell])
             [result] = model.run(run, [cell]) if model else run_cells(run, [cell])
             record = result.record
             status = _follow_working_loaders(model, result) if model and release == good else None

@@ -67,7 +67,7 @@ def check(options: CheckOptions) -> Grid:
     )
     with tempfile.TemporaryDirectory(prefix="paddle-matrix-") as name:
         prepared = Check(options.request(options.model), Path(name))
-        run = Run(job, Path(name, "results"), cells, options.jobs)
+        run = Run.start(job, Path(name, "results"), cells, options.jobs)
         return advice.explain(grid_of(prepared.run(run, cells, reference)), prepared)
 
 

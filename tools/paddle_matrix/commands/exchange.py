@@ -49,7 +49,7 @@ def exchange(options: ExchangeOptions) -> Grid:
         invocation=Invocation(("paddle-matrix", "exchange"), words, options.results),
     )
     results = rounds.exchange(
-        Run(job, options.results, plan, options.jobs),
+        Run.start(job, options.results, plan, options.jobs),
         cells,
         options.archive,
         writers=_further_writers(options, matrix, cells),

@@ -57,7 +57,9 @@ def run(options: RunOptions) -> Grid | None:
         if not any(cell.supported for cell in cells):
             say(f"Shard {index}/{count} is empty: it has no cell to run.")
             return None
-    results = run_cells(Run(job, options.results, plan, options.jobs), cells, resume=options.resume)
+    results = run_cells(
+        Run.start(job, options.results, plan, options.jobs), cells, resume=options.resume
+    )
     return leave_page(grid_of(results), options.results)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta
@@ -32,8 +32,9 @@ _EVIDENCE = {
 _FIRST_LOADERS = ("state_dict", "jit", "executor", "predictor", "predictor-onednn")
 
 # The stages that `cellkit.stages` marks; then pytest's phases, for what lies outside those.
-MARKED_STAGES = ("export", "load", "run", "compare")
-Stage = Literal["export", "load", "run", "compare", "collect", "setup", "call", "teardown"]
+_MarkedStage = Literal["export", "load", "run", "compare"]
+Stage = Literal[_MarkedStage, "collect", "setup", "call", "teardown"]
+MARKED_STAGES = get_args(_MarkedStage)
 
 
 class KnownIssue(Table, frozen=True, kw_only=True):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import filelock
 
+from paddle_matrix.locks import trying_lock
+
 
 def build_lock(path: Path) -> Path:
     return path.parent / ".locks" / f"{path.name}.lock"
@@ -24,11 +26,9 @@ def lease(path: Path) -> Iterator[None]:
 
 def is_leased(path: Path) -> bool:
     for file in _leases(path).glob("*"):
-        try:
-            with filelock.FileLock(file, timeout=0):  # free if its holder was killed
-                pass
-        except filelock.Timeout:
-            return True
+        with trying_lock(file) as is_free:  # as it is once its holder was killed
+            if not is_free:
+                return True
         file.unlink(missing_ok=True)
     return False
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import filelock
 import msgspec
 import platformdirs
 from msgspec.structs import replace
@@ -22,7 +21,7 @@ from paddle_matrix.envs.leases import build_lock, is_leased, lease
 from paddle_matrix.envs.machine import Interpreter
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import digest_of, write_atomically
-from paddle_matrix.locks import holding_lock
+from paddle_matrix.locks import holding_lock, trying_lock
 from paddle_matrix.project.under_test import UnderTest
 from paddle_matrix.results.model import Wheel
 
@@ -210,13 +209,10 @@ def delete_environment(path: Path) -> bool:
     # A nightly's builds share the lock of the name that they extend.
     is_nightly = "-latest-py3" in path.name
     lock = build_lock(path.with_name(path.name.rpartition("-")[0]) if is_nightly else path)
-    try:
-        with filelock.FileLock(lock, timeout=0):
-            if is_leased(path):
-                return False
-            _remove(path)
-    except filelock.Timeout:
-        return False
+    with trying_lock(lock) as locked:
+        if not locked or is_leased(path):
+            return False
+        _remove(path)
     return True
 
 

@@ -45,7 +45,7 @@ def exchange(
             return written
         entries = read_archive(archive) if write else entries
         reading = Reading(run.job, [*planned, *writers], entries, {r.record.id: r for r in written})
-        return run_cells(run.with_job(reading.job()), cells)
+        return run_cells(replace(run, job=reading.job()), cells)
 
 
 def _is_complete(writer: Cell, entries: Mapping[str, Entry], run: Run) -> bool:
@@ -60,7 +60,7 @@ def _write(
     staging = scratch / "staging"
     job = replace(run.job, sources=[WRITE], parameters={"staging": str(staging)})
     # Not among the results: a cell that has written, but read nothing, must not look green.
-    results = run_cells(run.with_job(job, scratch / "results"), cells)
+    results = run_cells(replace(run, job=job, results=scratch / "results"), cells)
     for cell, result in zip(cells, results, strict=True):
         wheel, old = result.record.wheel, entries.get(cell.id)
         if not result.cases or wheel is None:

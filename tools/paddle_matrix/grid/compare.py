@@ -46,7 +46,9 @@ def compare_with_baseline(grid: Grid, path: Path) -> Comparison:
             pairs.append((same, column))
         # A cell that ran nothing, and was not expected to, has lost no other release's tests.
         elif column.cases or (same is None and column.status not in NEUTRAL):
-            pairs += [(old, column)] if (old := newest.get(_line(column))) else []
+            old = newest.get(_line(column))
+            if old:
+                pairs.append((old, column))
     used = {old.id for old, _ in pairs}
     gone = [old for old in before.values() if old.cases and old.id not in used]
     pairs += [(old, Column(old.id, Status.MISSING)) for old in gone]

@@ -26,7 +26,7 @@ def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[
     with open_progress(len(cells)) as progress:
         if run.parallel > cores:
             progress.say(f"This machine has {cores} core(s), so {cores} cell(s) run at a time.")
-        run = replace(run, parallel=min(run.parallel, cores), given_store=run.store)
+            run = replace(run, parallel=cores)
         if problem := run.job.evidence.problem:
             progress.say(f"--resume and sign-off will not accept these results: {problem}.")
         results = {}

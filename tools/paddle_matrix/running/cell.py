@@ -36,16 +36,13 @@ class Run:
     job: Job
     results: Path
     plan: Sequence[Cell]
-    parallel: int = 1
-    given_store: EnvironmentStore | None = None  # of an earlier round of the same command
+    parallel: int
+    store: EnvironmentStore
 
-    @functools.cached_property
-    def store(self) -> EnvironmentStore:
-        return self.given_store or EnvironmentStore(self.job.matrix.path)
-
-    def with_job(self, job: Job, results: Path | None = None) -> "Run":
-        """Another round, in the same environments."""
-        return Run(job, results or self.results, self.plan, self.parallel, self.store)
+    @classmethod
+    def start(cls, job: Job, results: Path, plan: Sequence[Cell], parallel: int = 1) -> "Run":
+        """A command's first round. `dataclasses.replace` gives another in the same environments."""
+        return cls(job, results, plan, parallel, EnvironmentStore(job.matrix.path))
 
     def folder(self, cell: Cell) -> Path:
         return self.job.kind.folder(self.results, cell.id)
