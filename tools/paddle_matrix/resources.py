@@ -9,6 +9,8 @@ FROM_CHECKOUT = not _BUNDLED.is_dir()
 ROOT = _PACKAGE.parent.parent if FROM_CHECKOUT else _BUNDLED
 SUITES = ROOT / "suites"
 KNOWN_ISSUES = SUITES / "known_issues.toml"
+CENSUS_DATA = SUITES / "census"
+BUILTIN_ISSUES = (KNOWN_ISSUES, *sorted(CENSUS_DATA.glob("known_*.toml")))
 DEFAULT_MATRIX = ROOT / "matrix.toml"
 TEMPLATES = _PACKAGE / "templates"
 

@@ -1,13 +1,14 @@
 """Known issues: faults of Paddle, each listed with the exact way in which it shows."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from paddle_matrix import resources
 from paddle_matrix.config.checks import axis_values
@@ -27,6 +28,15 @@ _EVIDENCE = {
     "crashed": ("signal",),
     "timeout": ("timeout",),
 }
+_WHERE = ("tests", "cases", "cells", "writer", "loaders")
+_HOW = ("outcome", "stage", "exception", "message", "mismatch", "signal", "frame", "timeout")
+_FOR_PEOPLE = ("summary", "workaround", "upstream")
+
+# What `cells = { isa = ... }` can ask for, each also as "no-...". oneDNN's names, oldest first.
+INSTRUCTION_SETS = (
+    *("sse41", "avx", "avx2", "avx2_vnni", "avx512_core", "avx512_core_vnni"),
+    *("avx512_core_bf16", "avx512_core_fp16", "avx512_core_amx"),
+)
 
 # An entry that names no loaders is about these, and never about one that was added later.
 _FIRST_LOADERS = ("state_dict", "jit", "executor", "predictor", "predictor-onednn")
@@ -35,34 +45,25 @@ _FIRST_LOADERS = ("state_dict", "jit", "executor", "predictor", "predictor-onedn
 _MarkedStage = Literal["export", "load", "run", "compare"]
 Stage = Literal[_MarkedStage, "collect", "setup", "call", "teardown"]
 MARKED_STAGES = get_args(_MarkedStage)
+_Failing = Literal["failed", "error", "crashed", "timeout"]
 
 
-class KnownIssue(Table, frozen=True, kw_only=True):
-    id: Annotated[
-        str,
-        Meta(pattern=r"^[\w.-]+$", description="A short unique name.", examples=["rnn-hangs"]),
-    ]
-    tests: Annotated[
-        list[_Words], Meta(min_length=1, description="Test ids, in which '*' is a wildcard.")
-    ]
+class Showing(Table, frozen=True, kw_only=True):
+    """Where a fault shows, and how."""
+
+    tests: Annotated[list[_Words], Meta(description="Test ids, in which '*' is a wildcard.")] = []
+    cases: list[_Words] = []  # of the built-in table, in whichever test
     cells: Selectors = {}
-    writer: Selectors | None = None  # `exchange` only: the cell that saved the model
+    writer: Selectors | None = None  # the cell that saved the model
     loaders: Annotated[list[_Words], Meta(min_length=1)] | None = None
-    outcome: Literal["failed", "error", "crashed", "timeout"]
+    outcome: _Failing | None = None
     stage: Stage | None = None
     exception: _Words | None = None
     message: _Words | None = None
+    mismatch: Literal["count", "shape", "dtype", "nan", "values"] | None = None
     signal: _Words | None = None
     frame: _Words | None = None
     timeout: Seconds | None = None
-    summary: _Words
-    workaround: _Words
-    upstream: Annotated[
-        str, Meta(pattern=r"^(https?://[^\s<>]+)?$", description="A link to Paddle's tracker.")
-    ] = ""
-
-    def lists(self, test: str) -> bool:
-        return any(matches_test(pattern, test) for pattern in self.tests)
 
     def is_about(self, loader: str, test: str) -> bool:
         """A wildcard does not reach a later loader. It has to be named, in `loaders` or `tests`."""
@@ -74,6 +75,31 @@ class KnownIssue(Table, frozen=True, kw_only=True):
             or test in self.tests
             or any(spelled.search(each) and matches_test(each, test) for each in self.tests)
         )
+
+
+class KnownIssue(Showing, frozen=True, kw_only=True):
+    id: Annotated[
+        str,
+        Meta(pattern=r"^[\w.-]+$", description="A short unique name.", examples=["rnn-hangs"]),
+    ]
+    intermittent: bool = False  # a memory error: its tests may also pass
+    summary: _Words
+    workaround: _Words
+    upstream: Annotated[
+        str, Meta(pattern=r"^(https?://[^\s<>]+)?$", description="A link to Paddle's tracker.")
+    ] = ""
+    also: list[Showing] = []
+
+    @property
+    def showings(self) -> list["KnownIssue"]:
+        """Itself, and each of `also` with whichever half it leaves out: where, or how."""
+        first = replace(self, also=[])
+
+        def own_keys(other: Showing) -> dict[str, Any]:
+            names = _WHERE * bool(other.tests or other.cases) + _HOW * bool(other.outcome)
+            return {name: getattr(other, name) for name in names}
+
+        return [first, *(replace(first, **own_keys(other)) for other in self.also)]
 
 
 class _KnownIssuesFile(Table, frozen=True, kw_only=True):
@@ -89,8 +115,12 @@ class Entry:
     path: Path
     position: int
 
-    def mistake(self, key: str, problem: str) -> UsageError:
-        where = ("issue", self.position, key)
+    def key(self, showing: int = 0) -> Key:
+        """Of the entry, or from 1 on of an `also` in it."""
+        return ("issue", self.position, *(("also", showing - 1) if showing else ()))
+
+    def mistake(self, key: str, problem: str, showing: int = 0) -> UsageError:
+        where = (*self.key(showing), key)
         return Mistake(where, f"({self.issue.id}) {problem}").in_file(self.path)
 
 
@@ -98,17 +128,19 @@ def load_known_issues(paths: Sequence[Path], matrix: MatrixFile) -> list[Entry]:
     # Any release or device may be named: the file also serves matrices other than this one.
     axes = axis_values(matrix) | dict.fromkeys(["paddle", "device", "numpy", "python"])
     axes |= {"ir": ["pir", "legacy"], "graph": ["ast", "sot"]}
+    axes["isa"] = [prefix + name for name in INSTRUCTION_SETS for prefix in ("", "no-")]
     entries: dict[str, Entry] = {}
     for path in {path.resolve(): path for path in paths}.values():
         for position, issue in enumerate(read_toml(path, _KnownIssuesFile).issue):
-            key: Key = ("issue", position)
             entry = Entry(issue, path, position)
-            try:
-                check_selectors(issue.cells, axes, (*key, "cells"))
-                check_selectors(issue.writer or {}, axes, (*key, "writer"))
-            except Mistake as mistake:
-                raise mistake.in_file(path) from None
-            _check_evidence(entry)
+            for number, showing in enumerate([issue, *issue.also]):
+                try:
+                    check_selectors(showing.cells, axes, (*entry.key(number), "cells"))
+                    check_selectors(showing.writer or {}, axes, (*entry.key(number), "writer"))
+                except Mistake as mistake:
+                    raise mistake.in_file(path) from None
+                for key, problem in (*_half_said(showing, is_first=not number), *_vague(showing)):
+                    raise entry.mistake(key, problem, number)
             first = entries.setdefault(issue.id, entry)
             if first is not entry:
                 raise entry.mistake("id", f"is already used in {first.path}. Choose another.")
@@ -116,25 +148,40 @@ def load_known_issues(paths: Sequence[Path], matrix: MatrixFile) -> list[Entry]:
 
 
 def digest_of_issues(entries: Iterable[Entry]) -> str:
-    return digest_of([msgspec.to_builtins(entry.issue) for entry in entries])
+    """Of what decides outcomes. The words for people are no part of that."""
+    unworded = dict.fromkeys(_FOR_PEOPLE)
+    return digest_of([msgspec.to_builtins(entry.issue) | unworded for entry in entries])
 
 
-def _check_evidence(entry: Entry) -> None:
-    issue = entry.issue
-    for name in _EVIDENCE[issue.outcome]:
-        if getattr(issue, name) is None:
-            raise entry.mistake(name, f"is missing. Add it: outcome {issue.outcome!r} needs it.")
-    if issue.frame and issue.outcome not in ("crashed", "timeout"):
-        raise entry.mistake("frame", "is for a crash or a hang. Use `message` or `stage`.")
+def _half_said(showing: Showing, *, is_first: bool) -> Iterator[tuple[str, str]]:
+    """An `also` may leave out all of where it shows, or all of how, but not a part of either."""
+
+    def says(names: Sequence[str]) -> bool:
+        return any(getattr(showing, name) for name in names)
+
+    if not (showing.tests or showing.cases) and (is_first or says(_WHERE) or not says(_HOW)):
+        yield "tests", "is missing. Give at least one test id, or `cases`."
+    if showing.outcome is None and (is_first or says(_HOW)):
+        yield "outcome", f"is missing. Add one of {', '.join(map(repr, _EVIDENCE))}."
+
+
+def _vague(showing: Showing) -> Iterator[tuple[str, str]]:
+    raises = showing.outcome in ("failed", "error")
+    if showing.outcome and not (raises and showing.mismatch):
+        for name in _EVIDENCE[showing.outcome]:
+            if getattr(showing, name) is None:
+                yield name, f"is missing. Add it: outcome {showing.outcome!r} needs it."
+    if showing.frame and raises:
+        yield "frame", "is for a crash or a hang. Use `message` or `stage`."
+    if showing.mismatch and not raises:
+        yield "mismatch", "is for wrong outputs. Remove it, or use the outcome 'failed'."
     try:
-        re.compile(issue.message or "")
+        re.compile(showing.message or "")
     except (re.error, RecursionError, OverflowError) as error:
-        raise entry.mistake(
-            "message", f"is not a regular expression ({error}). Escape brackets with a backslash."
-        ) from None
+        yield "message", f"is not a regular expression ({error}). Escape brackets with a backslash."
 
 
 def known_issues_of(matrix: Matrix, more: Sequence[Path] = ()) -> list[Entry]:
     """The built-in entries, those of the files that the matrix names, and `more`."""
     own = [matrix.path.parent / name for name in matrix.file.known_issues]
-    return load_known_issues([resources.KNOWN_ISSUES, *own, *more], matrix.file)
+    return load_known_issues([*resources.BUILTIN_ISSUES, *own, *more], matrix.file)

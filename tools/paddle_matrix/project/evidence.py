@@ -30,7 +30,13 @@ class Evidence:
                 self.project = Snapshot(folder, _test_files(own))
             except TooLarge as error:
                 self.problem = f"{error}; list what its tests do not need in a .gitignore"
-        hashes = self.project.hashes if self.project else {}
+        # The entries count below, less their words for people.
+        lists = {entry.path.resolve() for entry in known_issues}
+        hashes = {
+            name: digest
+            for name, digest in (self.project.hashes.items() if self.project else ())
+            if folder / name not in lists
+        }
         chosen = [os.path.relpath(target, each.root) for each in sources for target in each.targets]
         self.digest = digest_of(
             [
@@ -66,4 +72,5 @@ def _test_files(source: Source) -> Iterator[Path]:
 def _digest_of_builtin() -> str:
     suites = resources.SUITES
     files = (p for p in suites.rglob("[!.]*") if p.suffix in _BUILTIN_SUFFIXES and p.is_file())
-    return digest_of({path.relative_to(suites).as_posix(): hash_of(path) for path in files})
+    counted = (path for path in files if path not in resources.BUILTIN_ISSUES)
+    return digest_of({path.relative_to(suites).as_posix(): hash_of(path) for path in counted})

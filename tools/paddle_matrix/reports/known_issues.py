@@ -27,7 +27,7 @@ def _row(issue: KnownIssue) -> str:
     if issue.writer is not None:
         where += f", reading models of {describe(issue.writer)}"
     link = f" (<{issue.upstream.replace('|', '%7C')}>)" if issue.upstream else ""
-    shows = issue.exception or issue.signal or issue.outcome
+    shows = issue.exception or issue.signal or issue.mismatch or str(issue.outcome)
     shows += f" in {place}" if (place := issue.frame or issue.stage) else ""
     summary, workaround = _prose(issue.summary) + link, _prose(issue.workaround)
     return f"| `{issue.id}` | {escape(where)} | {summary} | {escape(shows)} | {workaround} |"

@@ -8,11 +8,12 @@ from typing import Any
 
 from paddle_matrix import resources
 from paddle_matrix.config.cells import Cell, facts_of
-from paddle_matrix.config.known_issues import MARKED_STAGES, KnownIssue
+from paddle_matrix.config.known_issues import INSTRUCTION_SETS, MARKED_STAGES, KnownIssue
 from paddle_matrix.config.selectors import matches_test, selects
 from paddle_matrix.errors import suggest
 from paddle_matrix.results.model import NO_SUBJECT, Case, IssueNote, Outcome, Subject
 from paddle_matrix.running.faults import Fault
+from paddle_matrix.running.issue_index import IssueIndex
 from paddle_matrix.running.job import Job
 from paddle_matrix.text import one_line, printable, shortened
 
@@ -38,18 +39,30 @@ class Judge:
         python = observed["python"]
         facts["python"] = (*facts.get("python", ()), python, python.rpartition(".")[0])
         facts["numpy"] = (*facts.get("numpy", ()), observed["numpy"])
-        self._job = job
-        self._issues = [e.issue for e in job.issues_in_force if selects(e.issue.cells, facts)]
-        # Only where an entry says which stage hangs can a hang be told early from a slow pass.
-        self._hangs = [i for i in self._issues if i.timeout and i.stage in MARKED_STAGES]
+        usable = observed.get("isa", ())
+        facts["isa"] = tuple(each if each in usable else f"no-{each}" for each in INSTRUCTION_SETS)
+        self._job, self._facts = job, facts
+        self._index = IssueIndex(
+            showing
+            for entry in job.issues_in_force
+            for showing in entry.issue.showings
+            if selects(showing.cells, facts)
+        )
+
+    def taints(self, attempt: Attempt) -> bool:
+        """Whether the test may leave the process's memory corrupt, whatever its outcome."""
+        return any(i.intermittent and _is_about_loader(i, attempt) for i in self._listing(attempt))
 
     def short_limit(self, attempt: Attempt, stage: str) -> float | None:
         """After how long in this stage a test may be the hang that is listed for it."""
-        hangs = self._listing(attempt, [issue for issue in self._hangs if issue.stage == stage])
-        return min((issue.timeout for issue in hangs if issue.timeout), default=None)
+        # Only where an entry says which stage hangs can a hang be told early from a slow pass.
+        if stage not in MARKED_STAGES:
+            return None
+        limits = (issue.timeout for issue in self._listing(attempt) if issue.stage == stage)
+        return min(filter(None, limits), default=None)
 
     def explaining(self, attempt: Attempt, fault: Fault) -> KnownIssue | None:
-        for issue in self._listing(attempt, self._issues):
+        for issue in self._listing(attempt):
             # No loader plays a part in an export.
             in_reach = issue.stage == "export" or _is_about_loader(issue, attempt)
             if in_reach and _is_same_failure(issue, fault):
@@ -57,7 +70,7 @@ class Judge:
         return None
 
     def judge(self, attempt: Attempt) -> Case:
-        listed, faults = self._listing(attempt, self._issues), attempt.faults
+        listed, faults = self._listing(attempt), attempt.faults
         if not faults:
             return _without_fault(attempt, [i for i in listed if _is_about_loader(i, attempt)])
         detail = printable(shortened("\n\n".join(fault.trace for fault in faults), _MAX_DETAIL))
@@ -71,7 +84,7 @@ class Judge:
                 Outcome.KNOWN, first.message, detail, "", issues[0].id, failure=first.failure
             )
         if listed:
-            names = ", ".join(issue.id for issue in listed)
+            names = ", ".join(dict.fromkeys(issue.id for issue in listed))
             hint = "" if _is_about_loader(listed[0], attempt) else " Its `loaders` lack this one."
             detail = f"This is not the failure that is listed ({names}).{hint}\n\n{detail}"
         worst = max(unexplained, key=lambda fault: fault.ended_process)
@@ -85,14 +98,18 @@ class Judge:
             if issue.id in used
         ]
 
-    def _listing(self, attempt: Attempt, issues: Sequence[KnownIssue]) -> list[KnownIssue]:
-        writer = self._job.writers.get(attempt.subject.writer)
-        return [
-            issue
-            for issue in issues
-            if issue.lists(attempt.test)
-            and (issue.writer is None or (writer is not None and selects(issue.writer, writer)))
-        ]
+    def _listing(self, attempt: Attempt) -> list[KnownIssue]:
+        named = self._index.naming(attempt.test, attempt.subject.case)
+        return [issue for issue in named if self._is_about_writer(issue, attempt.subject.writer)]
+
+    def _is_about_writer(self, issue: KnownIssue, writer: str) -> bool:
+        if writer and issue.stage == "export":  # that was the writer's affair
+            return False
+        if issue.writer is None:
+            return True
+        # A case that no other cell saved is the cell's own export.
+        facts = self._job.writers.get(writer) if writer or not issue.cases else self._facts
+        return facts is not None and selects(issue.writer, facts)
 
 
 def _without_fault(attempt: Attempt, listed: Sequence[KnownIssue]) -> Case:
@@ -101,9 +118,12 @@ def _without_fault(attempt: Attempt, listed: Sequence[KnownIssue]) -> Case:
     if attempt.off_label:
         message = one_line(f"off-label: it passed {attempt.off_label}, not as the cell's id says")
         return Case(Outcome.SKIPPED, message, off_label=True)
+    if steady := [issue for issue in listed if not issue.intermittent]:
+        message = f"passes, though listed as {steady[0].id}: update the known issues"
+        return Case(Outcome.FIXED, message, issue=steady[0].id)
     if listed:
-        message = f"passes, though listed as {listed[0].id}: update the known issues"
-        return Case(Outcome.FIXED, message, issue=listed[0].id)
+        message = f"passed this time, but {listed[0].id} is intermittent"
+        return Case(Outcome.PASSED, message, issue=listed[0].id)
     return Case(Outcome.PASSED)
 
 
@@ -116,6 +136,7 @@ def _is_same_failure(issue: KnownIssue, fault: Fault) -> bool:
         fault.outcome == issue.outcome
         and issue.stage in (None, fault.stage)
         and issue.exception in (None, fault.exception)
+        and issue.mismatch in (None, fault.mismatch)
         and (issue.signal is None or issue.signal.upper() == fault.signal.upper())
         and (issue.message is None or re.search(issue.message, fault.text) is not None)
         and (issue.frame is None or any(issue.frame in frame for frame in fault.frames))
@@ -128,19 +149,25 @@ def check_every_entry_matches(job: Job, collected: Collection[str]) -> None:
     """An entry that matches no test is an error, unless it is about files that did not run."""
     if any("::" in target for source in job.sources for target in source.targets):
         return
-    files = {test.partition("::")[0] for test in collected}
+    files: dict[str, list[str]] = {}
+    for test in collected:
+        files.setdefault(test.partition("::")[0], []).append(test)
     roots = {resources.ROOT, job.matrix.path.parent, *(source.root for source in job.sources)}
     for entry in job.issues_in_force:
-        for pattern in entry.issue.tests:
-            if any(matches_test(pattern, test) for test in collected):
-                continue
-            file = pattern.partition("::")[0]
-            ran = any(matches_test(file, each) for each in files)
-            if ran or not any(_exists(root, file) for root in {*roots, entry.path.parent}):
-                hint = suggest(pattern, sorted(collected), cutoff=0)
-                raise entry.mistake(
-                    "tests", f"{pattern!r} matches no test. {hint} Correct or remove the entry."
-                )
+        for number, showing in enumerate(entry.issue.showings):
+            if showing.writer and not any(selects(showing.writer, w) for w in job.writers.values()):
+                continue  # the ids of a writer's tests exist only where its models are read
+            for pattern in showing.tests:
+                file = pattern.partition("::")[0]
+                ran = [each for each in files if matches_test(file, each)]
+                # Without a wildcard in it, the file's name rules out most tests at once.
+                near = collected if "*" in file else (t for each in ran for t in files[each])
+                if pattern in collected or any(matches_test(pattern, test) for test in near):
+                    continue
+                if ran or not any(_exists(root, file) for root in {*roots, entry.path.parent}):
+                    hint = suggest(pattern, sorted(collected), cutoff=0)
+                    problem = f"{pattern!r} matches no test. {hint} Correct or remove the entry."
+                    raise entry.mistake("tests", problem, number)
 
 
 def _exists(root: Path, pattern: str) -> bool:
