@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import merging, planning, running
+from benchmarks import crashing, merging, planning, running
 
 PARTS = {
     "grid": merging.grid,
@@ -14,6 +14,7 @@ PARTS = {
     "setup": running.cold_setup,
     "cell": running.warm_cell,
     "parallel": running.parallel,
+    "crash": crashing.crash,
 }
 
 

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 POSIX = os.name == "posix"
 
@@ -19,7 +19,7 @@ STACK_SIGNAL = int(signal.SIGUSR2) if POSIX else 0
 # that pipe however this process ends, so not even `kill -9` leaves a child behind.
 _GUARD = ["/bin/sh", "-c", "trap '' TERM INT HUP; read _; kill -s KILL 0"]
 
-_running: set["Child"] = set()
+_running: set["ProcessGroup"] = set()
 _stopping = threading.Event()
 
 
@@ -27,18 +27,10 @@ class Stopped(BaseException):
     """The run is being interrupted, so this thread's work is void."""
 
 
-class Child:
-    """A command that, with everything it starts, cannot outlive this object or this process."""
+class ProcessGroup:
+    """Whatever joins it cannot outlive this object or this process. Empty except under POSIX."""
 
-    def __init__(
-        self,
-        command: Sequence[str],
-        *,
-        env: Mapping[str, str] | None = None,
-        cwd: Path | None = None,
-        stdout: int | IO[Any],
-        stderr: int | IO[Any],
-    ) -> None:
+    def __init__(self) -> None:
         raise_if_stopping()
         self._guard = None
         self._stopped = False
@@ -50,31 +42,18 @@ class Child:
                 stderr=subprocess.DEVNULL,
                 process_group=0,
             )
-        try:
-            self.process = subprocess.Popen(
-                command,
-                env=env,
-                cwd=cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=stderr,
-                process_group=self._guard.pid if self._guard else None,
-            )
-        except BaseException:
-            self._dismiss_guard()
-            raise
+        self.id = self._guard.pid if self._guard else None
+
+    def __enter__(self) -> Self:
         _running.add(self)
         if _stopping.is_set():
             self.stop()
-
-    def __enter__(self) -> "Child":
         return self
 
     def __exit__(self, *error: object) -> None:
         _running.discard(self)
         self.kill()
-        self.process.wait()
-        self._dismiss_guard()
+        self._reap()
         if self._stopped:  # even once the stop is over: its death is no result
             raise Stopped
         raise_if_stopping()
@@ -83,24 +62,67 @@ class Child:
         self._stopped = True
         self.kill()
 
+    def kill(self) -> None:
+        """SIGKILL for the whole group. Paddle's SIGTERM handler cannot be relied on."""
+        # Until the guard is reaped, the group's id stays ours.
+        if self._guard and self._guard.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._guard.pid, signal.SIGKILL)
+
+    def _reap(self) -> None:
+        if self._guard:
+            self._guard.communicate()
+
+
+class Child(ProcessGroup):
+    """A command that, with everything it starts, cannot outlive this object or this process."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        stdin: int = subprocess.DEVNULL,
+        stdout: int | IO[Any],
+        stderr: int | IO[Any],
+    ) -> None:
+        super().__init__()
+        try:
+            self.process = subprocess.Popen(
+                command,
+                env=env,
+                cwd=cwd,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                process_group=self.id,
+            )
+        except BaseException:
+            super()._reap()
+            raise
+
     def ask_for_stack(self) -> None:
         if STACK_SIGNAL:
             self.process.send_signal(STACK_SIGNAL)
 
     def kill(self) -> None:
-        """SIGKILL for the whole group. Paddle's SIGTERM handler cannot be relied on."""
-        if self._guard is None:
+        if not POSIX:
             subprocess.run(
                 ["taskkill", "/F", "/T", "/PID", str(self.process.pid)], capture_output=True
             )
-        elif self._guard.returncode is None:  # until it is reaped, the group's id stays ours
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._guard.pid, signal.SIGKILL)
+        super().kill()
         self.process.kill()
 
-    def _dismiss_guard(self) -> None:
-        if self._guard:
-            self._guard.communicate()
+    def _reap(self) -> None:
+        self.process.wait()
+        super()._reap()
+
+
+def signal_process(pid: int, number: int | None = None) -> None:
+    """SIGKILL unless another is given. For a process that is no child of this one."""
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, number or signal.SIGKILL)
 
 
 def run_captured(

@@ -15,6 +15,15 @@ class Channel:
         self._events = os.fdopen(os.dup(1), "w", encoding="ascii")
         os.dup2(2, 1)
         self._log = os.dup(2)  # `capfd` moves descriptor 2
+        # Unbuffered, as a parent and its workers take turns to read it.
+        self._answers = os.fdopen(os.dup(0), "rb", buffering=0)
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(nothing, 0)
+        os.close(nothing)
+        self.take_over()
+
+    def take_over(self) -> None:
+        """Make this process the one that reports."""
         self._pid = getpid()
 
     @property
@@ -27,3 +36,15 @@ class Channel:
         position = fstat(self._log).st_size
         self._events.write(dumps({"event": event, "log": position, **fields}) + "\n")
         self._events.flush()
+
+    def end_line(self) -> None:
+        """Keep what a dying worker left half-written apart from the next event."""
+        self._events.write("\n")
+
+    def wait_for(self, word: str) -> str:
+        """The rest of the runner's next line that starts so. Others were for a dead worker."""
+        while line := self._answers.readline().decode():
+            first, _, rest = line.strip().partition(" ")
+            if first == word:
+                return rest
+        raise EOFError("the runner has gone")

@@ -12,6 +12,7 @@ from cellkit import compare, stages
 from cellkit.cell import Cell
 from cellkit.harness.bodies import BodyWatch
 from cellkit.harness.label import Conduct, LabelWatch, off_label
+from cellkit.harness.schedule import Schedule
 from cellkit.harness.selection import Selection
 from cellkit.loaders import FILE_LOADERS, STATE_DICT
 
@@ -21,10 +22,16 @@ if TYPE_CHECKING:
 
 class Reporter:
     def __init__(
-        self, channel: Channel, orders: dict[str, Any], cell: Cell, selection: Selection
+        self,
+        channel: Channel,
+        orders: dict[str, Any],
+        cell: Cell,
+        selection: Selection,
+        schedule: Schedule,
     ) -> None:
         self._channel = channel
         self._selection = selection
+        self._schedule = schedule
         self._label = LabelWatch(cell)
         self._body = BodyWatch(self._on_raised, lambda: self._enter("teardown"))
         self._of_fixtures: dict[object, Conduct] = {}
@@ -84,6 +91,7 @@ class Reporter:
             left_out=self._selection.left_out({*subjects, *self._not_for_this_worker}, only_tests),
             only_tests=only_tests,
         )
+        self._schedule.narrow(session.items)
 
     # Running
 

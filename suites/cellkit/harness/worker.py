@@ -1,7 +1,7 @@
 """The test process. The runner calls `main` with a JSON file of orders.
 
 Standard output carries one JSON event a line to the runner. Everything that Paddle, pytest and
-the tests print goes to standard error, which is the cell's log.
+the tests print goes to standard error, which is the cell's log. Standard input has its answers.
 """
 
 from __future__ import annotations
@@ -14,12 +14,13 @@ import sys
 from pathlib import Path
 
 from cellkit.harness.channel import Channel
+from cellkit.harness.forking import continue_in_forks
 
 
 def main(orders_file: str) -> int:
-    orders = json.loads(Path(orders_file).read_text(encoding="utf-8"))
+    orders = json.loads(Path(orders_file).read_bytes())
     channel = Channel()
-    stack = os.open(orders["stack_file"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+    stack = os.open(orders["stack_file"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     if orders["stack_signal"]:
         faulthandler.register(signal.Signals(orders["stack_signal"]), stack, all_threads=True)
 
@@ -28,6 +29,7 @@ def main(orders_file: str) -> int:
     from cellkit.cell import current_cell
     from cellkit.harness import proof
     from cellkit.harness.reporter import Reporter
+    from cellkit.harness.schedule import Schedule
     from cellkit.harness.selection import Selection
     from cellkit.harness.writes import note_writes
 
@@ -40,10 +42,13 @@ def main(orders_file: str) -> int:
     channel.send("proof", observed=observed, problems=problems)
     if problems:
         return 0
+    if orders["fork"] == "proved":
+        continue_in_forks(channel)
+        orders = json.loads(Path(orders_file).read_bytes())  # each worker has its own
     # Last, so that a project's own modules import, but never in place of Paddle or numpy.
     sys.path.extend(orders["import_paths"])
     if orders["project"]:
         note_writes(orders["project"], orders["journal"])
-    selection = Selection(orders["deselect"])
-    plugins = [selection, Reporter(channel, orders, cell, selection)]
+    selection, schedule = Selection(orders["deselect"]), Schedule(channel, orders)
+    plugins = [selection, schedule, Reporter(channel, orders, cell, selection, schedule)]
     return int(pytest.main(["-p", "cellkit.plugin", *orders["arguments"]], plugins=plugins))

@@ -25,7 +25,8 @@ def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[
     cores = system.usable_cores()
     with open_progress(len(cells)) as progress:
         if run.parallel > cores:
-            progress.say(f"This machine has {cores} core(s), so {cores} cell(s) run at a time.")
+            what = "worker(s)" if run.job.split else "cell(s)"
+            progress.say(f"This machine has {cores} core(s), so {cores} {what} run at a time.")
             run = replace(run, parallel=cores)
         if problem := run.job.evidence.problem:
             progress.say(f"--resume and sign-off will not accept these results: {problem}.")
@@ -48,9 +49,10 @@ def run_cells(run: Run, cells: Sequence[Cell], *, resume: bool = False) -> list[
                 results[cell.id] = run_cell(run, cell, record, progress)
             progress.finished(cell, results[cell.id])
 
-        with ThreadPoolExecutor(run.parallel) as pool:
+        side_by_side = 1 if run.job.split else run.parallel
+        with ThreadPoolExecutor(side_by_side) as pool:
             try:
-                futures = [pool.submit(work, cell) for cell in _in_order(to_run, run.parallel)]
+                futures = [pool.submit(work, cell) for cell in _in_order(to_run, side_by_side)]
                 for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                     future.result()
             except BaseException:

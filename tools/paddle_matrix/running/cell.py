@@ -135,21 +135,23 @@ def _run_tests(
             scratch,
             (run.folder(cell) / LOG_FILE).absolute(),
             on_progress=lambda done, total: progress.testing(cell, done, total),
+            shares=run.parallel if job.split else 1,
         )
         try:
             supervisor.run()
         finally:
             if job.evidence.project:
                 job.evidence.project.note_writes(supervisor.files_written())
-    left_out = supervisor.collection.left_out
-    cases = job.amend(cell, supervisor.observed.get("paddle", ""), supervisor.cases)
+    findings = supervisor.findings
+    left_out = findings.collection.left_out
+    cases = job.amend(cell, findings.observed.get("paddle", ""), supervisor.cases)
     verdict = decide(cases, supervisor.obstacle)
     record = replace(
         pending,
         status=verdict.status,
         reason=verdict.reason,
         python=str(environment.python),
-        observed=supervisor.observed,
+        observed=findings.observed,
         wheel=environment.manifest.wheel,
         packages=environment.manifest.packages,
         under_test=environment.under_test,
@@ -157,6 +159,6 @@ def _run_tests(
         deselected=[printable_name(test) for test in left_out],
         dropped=[printable_name(test) for test, asked in left_out.items() if not asked],
         variables=without_secrets(variables),
-        known_issues=supervisor.judge.notes(cases) if supervisor.judge else [],
+        known_issues=findings.judge.notes(cases) if findings.judge else [],
     )
     return Result(record, cases)

@@ -8,7 +8,7 @@ from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.results.model import Subject
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.judging import check_every_entry_matches
-from paddle_matrix.running.worker import Event
+from paddle_matrix.running.process import Event
 from paddle_matrix.text import printable_name
 
 
@@ -31,10 +31,10 @@ class Collection:
         """Refuse what names a test that does not exist. For after the last source."""
         if self._checked:
             return
-        self._checked = True
         for test in only_tests:
             if test not in self._defined and test.partition("::")[0] not in failed_modules:
                 hint = suggest(test, sorted(self._defined), cutoff=0)
                 raise UsageError(f"--only-test: no test has the id {test!r}. {hint}")
         if self.is_whole and self._defined:
             check_every_entry_matches(job, self._defined)
+        self._checked = True  # only now, so that a mistake stops every share

@@ -40,6 +40,7 @@ class Job:
     parameters: Mapping[str, object] = field(default_factory=dict)
     writers: Mapping[str, Facts] = field(default_factory=dict)  # by their cells' ids
     amend: Callable[[Cell, str, Cases], Cases] = lambda cell, version, cases: cases
+    split: bool = False  # `-j` divides each cell's tests, and the cells run one after another
 
     @functools.cached_property
     def evidence(self) -> Evidence:

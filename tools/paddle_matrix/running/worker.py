@@ -1,110 +1,150 @@
 """One life of the test process, seen from outside: its events, and how it ended."""
 
+import contextlib
 import json
-import queue
 import re
-import subprocess
-import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from paddle_matrix import system
 from paddle_matrix.running.faults import Fault, frames_in
+from paddle_matrix.running.process import CellProcess, Event, Silence
 from paddle_matrix.text import printable
 
 _MAX_LOG_EXCERPT = 8000
 _MAX_NATIVE_STACK = 256_000
-_POLL_SECONDS = 0.25
 _STACK_SECONDS = 2.0
+_DYING_SECONDS = 10.0
 _PYTEST_FRAME = re.compile(r'(?m)^  File ".*[/\\](_pytest|pluggy|cellkit[/\\]harness)[/\\].*\n')
 
-Event = dict[str, Any]
+_ORDERS_FILE, _SCHEDULE_FILE, _STACK_FILE = "orders.json", "schedule.json", "stack.txt"
 
 
-class Silence(Exception):
-    """The process lives, but has said nothing in time."""
+@dataclass
+class Launcher:
+    """Gives one worker after another: a fork of the last one's parent, or else a new process."""
+
+    python: Path
+    variables: Mapping[str, str]
+    cwd: Path
+    scratch: Path
+    log: Path
+    _process: CellProcess | None = None
+
+    @contextlib.contextmanager
+    def worker(self, orders: Mapping[str, object]) -> Iterator["Worker"]:
+        """When the block ends, so has the worker, with all that it started."""
+        orders_file, stack = self.scratch / _ORDERS_FILE, self.scratch / _STACK_FILE
+        own = {
+            "stack_file": str(stack),
+            "stack_signal": system.STACK_SIGNAL,
+            "schedule_file": str(self.scratch / _SCHEDULE_FILE),
+        }
+        orders_file.write_text(json.dumps({**orders, **own}), "utf-8")
+        stack.write_bytes(b"")
+        if self._process and not self._process.is_alive:
+            self.close()
+        parent, log_start = self._process, self.log.stat().st_size
+        self._process = parent or CellProcess(
+            self.python, orders_file, variables=self.variables, cwd=self.cwd, log=self.log
+        )
+        worker, has_parent = Worker(self._process, self.scratch, self.log, log_start), False
+        try:
+            if parent:
+                worker.fork()
+            yield worker
+        finally:
+            try:
+                has_parent = worker.end_fork()
+            finally:
+                if not has_parent:
+                    self.close()
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.close()
 
 
 class Worker:
-    def __init__(
-        self,
-        python: Path,
-        orders: Mapping[str, object],
-        *,
-        variables: Mapping[str, str],
-        cwd: Path,
-        scratch: Path,
-        log: Path,
-    ) -> None:
+    def __init__(self, process: CellProcess, scratch: Path, log: Path, log_start: int) -> None:
+        self._process = process
         self._log = log
-        self._stack = scratch / "stack.txt"
-        self._stack.write_bytes(b"")
-        self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+        self._schedule, self._stack = scratch / _SCHEDULE_FILE, scratch / _STACK_FILE
         self._stack_read = 0
-        orders_file = scratch / "orders.json"
-        stack = {"stack_file": str(self._stack), "stack_signal": system.STACK_SIGNAL}
-        orders_file.write_text(json.dumps({**orders, **stack}), "utf-8")
-        self.log_start = self._last_logged = log.stat().st_size
-        # Not `-m`, which would put the working directory first on the path.
-        start = "import sys; del sys.path[0]; from cellkit.harness.worker import main; "
-        command = [str(python), "-c", start + "sys.exit(main(sys.argv[1]))", str(orders_file)]
-        with log.open("ab") as output:
-            self._child = system.Child(
-                command, env=variables, cwd=cwd, stdout=subprocess.PIPE, stderr=output
-            )
-        self._reader = threading.Thread(target=self._read_events, daemon=True)
-        self._reader.start()
+        self.log_start = self._last_logged = log_start
+        self._group: system.ProcessGroup | None = None  # of a fork
+        self._fork_pid = 0
+        self._fork_status: int | None = None
 
-    def __enter__(self) -> "Worker":
-        return self
+    def fork(self) -> None:
+        """In a group of its own, so that what it starts can be killed and its parent spared."""
+        self._group = system.ProcessGroup().__enter__()
+        self._process.tell(f"fork {self._group.id}")
 
-    def __exit__(self, *error: object) -> None:
-        self._child.__exit__()
+    def end_fork(self) -> bool:
+        """Kill the worker if it is a fork. True if its parent is ready for another."""
+        if self._group is None:
+            return False
+        self._group.__exit__()
+        if self._fork_pid and self._fork_status is None and self._process.is_alive:
+            system.signal_process(self._fork_pid)  # it may have left its group
+            deadline = time.monotonic() + _DYING_SECONDS
+            with contextlib.suppress(Silence):
+                while self.next_event(deadline):
+                    pass
+        return self._fork_status is not None
+
+    def schedule(self, tests: Sequence[str], tainting: Sequence[str]) -> None:
+        """The answer to `ready`. The worker ends after the first of `tainting` that it runs."""
+        self._schedule.write_text(json.dumps({"tests": tests, "tainting": tainting}), "utf-8")
+        self._process.tell("run")
 
     def next_event(self, deadline: float) -> Event | None:
-        """None once the process has ended. Raises Silence at that time on the monotonic clock."""
-        # An event that waits is no time-out, as when this process was suspended for a while.
-        while (left := max(deadline - time.monotonic(), 0)) or not self.is_silent:
-            try:
-                event = self._events.get(timeout=min(left, _POLL_SECONDS))
-            except queue.Empty:
-                if self._child.process.poll() is not None:
-                    self._child.kill()  # what it left behind holds the pipe open
-                    self._reader.join(_POLL_SECONDS * 4)
-                    if self.is_silent:
-                        return None
-                continue
-            if event is not None:
-                self._last_logged = event["log"]
-                return event
-            try:
-                self._child.process.wait(left)
-            except subprocess.TimeoutExpired:
-                break
-            return None
-        raise Silence
+        """None once the worker has ended. Raises Silence at that time on the monotonic clock."""
+        while event := self._process.next_event(deadline):
+            match event["event"]:
+                case "can_fork":
+                    self.fork()
+                case "forked":
+                    self._fork_pid = event["pid"]
+                case "ended":
+                    self._fork_status = event["status"]
+                    break
+                case _:
+                    self._last_logged = event["log"]
+                    return event
+        return None
 
     @property
     def is_silent(self) -> bool:
-        return self._events.empty()
+        return self._process.is_silent
 
     @property
     def exit_code(self) -> int:
-        return self._child.process.returncode
+        """A fork that has lost its parent has the parent's, which is never one of pytest's."""
+        if self._fork_status is None:
+            return self._process.child.process.returncode
+        return self._fork_status
 
     def death(self, stage: str) -> Fault:
         """How the process ended, as the fault of whatever it was doing."""
         name, stack = system.signal_name(self.exit_code), self._new_stack()
         text = f"died on {name}" if name else f"the process exited with status {self.exit_code}"
+        if self._group and self._fork_status is None:
+            text = f"its parent was lost: {text}"
         frames = frames_in(stack, self.log_excerpt(self._last_logged, limit=_MAX_NATIVE_STACK))
         trace = f"{text}\n\n{stack}".strip()
         return Fault("crashed", text, trace, signal=name, stage=stage, frames=frames)
 
     def hang(self, limit: float, stage: str, waited: float) -> Fault:
         """Where the process stands, as a fault. It goes on until this worker's block ends."""
-        self._child.ask_for_stack()
+        if self._fork_pid and self._process.is_alive:
+            system.signal_process(self._fork_pid, system.STACK_SIGNAL)
+        else:
+            self._process.child.ask_for_stack()
         deadline, size = time.monotonic() + _STACK_SECONDS, 0
         while time.monotonic() < deadline:
             time.sleep(0.05)
@@ -129,12 +169,3 @@ class Worker:
         new, self._stack_read = written[self._stack_read :], len(written)
         stack = new.decode(errors="replace").partition("\nExtension modules")[0]
         return _PYTEST_FRAME.sub("", stack)
-
-    def _read_events(self) -> None:
-        assert self._child.process.stdout is not None
-        with self._child.process.stdout as lines:
-            for line in lines:
-                # Anything else was printed before the worker took over its output, or is cut off.
-                if line.startswith(b'{"event": ') and line.endswith(b"}\n"):
-                    self._events.put(json.loads(line))
-        self._events.put(None)

@@ -1,0 +1,123 @@
+"""Follows one worker's events, and turns them into its tests' results."""
+
+import math
+import sys
+import time
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from paddle_matrix.results.model import Case, Outcome
+from paddle_matrix.running.faults import Fault
+from paddle_matrix.running.findings import Findings
+from paddle_matrix.running.judging import Attempt, Judge
+from paddle_matrix.running.process import Event, Silence
+from paddle_matrix.running.worker import Worker
+from paddle_matrix.text import one_line
+
+# `--timeout` is for tests. Importing Paddle from a cold disk, or a test module, may take longer.
+_START_SECONDS = 300.0
+_MIN_SECONDS_OUTSIDE_TESTS = 20.0
+
+
+@dataclass
+class Life:
+    """How far one worker has got."""
+
+    worker: Worker
+    findings: Findings
+    log_position: int
+    limit: float = _START_SECONDS  # for the test that runs, or else for the next event
+    since: float = field(default_factory=time.monotonic)
+    stage: str = "collect"
+    stage_since: float = 0.0
+    short_limit: float = math.inf  # for the stage, where a hang is listed in it
+    collector: str | None = None
+    test: str | None = None
+    faults: list[Fault] = field(default_factory=list)
+    raised: list[Fault] = field(default_factory=list)  # and not reported by pytest yet
+    waiting: set[str] | None = None  # scheduled, and without a result so far
+    saw_test: bool = False
+    saw_fault: bool = False
+    proved: bool = False
+    tainted: bool = False  # so how it ends says nothing
+
+    @property
+    def judge(self) -> Judge:
+        assert self.findings.judge is not None
+        return self.findings.judge
+
+    def next_event(self) -> Event | Fault:
+        """Or how the worker ended, or why it has to."""
+        worker = self.worker
+        while True:
+            deadline = min(self.since + self.limit, self.stage_since + self.short_limit)
+            try:
+                return worker.next_event(deadline) or worker.death(self.stage)
+            except Silence:
+                waited = time.monotonic() - self.stage_since
+            if time.monotonic() >= self.since + self.limit:
+                return worker.hang(self.limit, self.stage, waited)
+            hang = worker.hang(self.short_limit, self.stage, waited)
+            assert self.test is not None
+            if self.judge.explaining(self.findings.attempt(self.test), hang) and worker.is_silent:
+                return hang
+            self.short_limit = math.inf  # it is stuck elsewhere, or only slow
+
+    def on_step(self, event: Event) -> None:
+        match event["event"]:
+            case "stage" if self.test:
+                stage = event["name"]
+                self._enter(stage, self.judge.short_limit(self.findings.attempt(self.test), stage))
+            case "proof":
+                self.findings.add_proof(event)
+                self.proved = True
+            case "collecting":
+                self.collector, self.proved = event["id"], True  # a fork has its parent's proof
+            case "started":
+                self.test, self.saw_test, self.log_position = event["id"], True, event["log"]
+                self.limit, self.since = self.findings.job.timeout, time.monotonic()
+                self._enter("setup")
+            case "fault":
+                self.faults.append(Fault(**event["fault"]))
+                self.saw_fault = True
+            case "raised":
+                self.raised.append(Fault(**event["fault"]))
+            case "reported":
+                self.raised = []
+
+    def after(self, event: Event) -> None:
+        """Outside a test, each event starts the clock and the log's excerpt anew."""
+        if self.test is None and not self.faults:
+            self.limit = max(self.findings.job.timeout, _MIN_SECONDS_OUTSIDE_TESTS)
+            self.since, self.log_position = time.monotonic(), event["log"]
+
+    def result(self, event: Event) -> Case:
+        attempt = self.findings.attempt(event["id"])
+        attempt.skip, attempt.off_label = event["skip"], event.get("off_label", "")
+        log = self.worker.log_excerpt(self.log_position, event["log"]) if self.faults else ""
+        case = self._conclude(attempt, log)
+        if (error := event.get("largest_error")) is not None:
+            finite = min(float(f"{error:.3g}"), sys.float_info.max)  # JSON has no infinity
+            case = replace(case, largest_error=finite)
+        if case.outcome is Outcome.PASSED and event.get("note"):
+            return replace(case, message=one_line(event["note"]))
+        return case
+
+    def fatal_result(self, culprit: str, death: Fault, log: str) -> Case:
+        self.faults += [*self.raised, death]
+        return self._conclude(self.findings.attempt(culprit), log)
+
+    def _conclude(self, attempt: Attempt, log: str) -> Case:
+        seconds = round(time.monotonic() - self.since, 3) if self.test else 0.0
+        if self.waiting is None:
+            self.findings.collection.is_whole = False
+        else:
+            self.waiting.discard(attempt.test)
+        attempt.faults, self.faults, self.raised, self.test = self.faults, [], [], None
+        self._enter("collect" if self.waiting is None else "")
+        return replace(self.judge.judge(attempt), log=log, seconds=seconds, subject=attempt.subject)
+
+    def _enter(self, stage: str, short_limit: float | None = None) -> None:
+        self.stage, self.stage_since = stage, time.monotonic()
+        self.short_limit = short_limit or math.inf

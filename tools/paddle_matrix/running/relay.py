@@ -1,0 +1,106 @@
+"""Runs a source's tests, or a share of them, in one worker, and in another after each death."""
+
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from paddle_matrix.results.model import Case, Cases, Outcome, worse
+from paddle_matrix.running.faults import Fault
+from paddle_matrix.running.findings import Broken, Findings
+from paddle_matrix.running.life import Life
+from paddle_matrix.running.process import Event
+from paddle_matrix.running.splitting import Share
+from paddle_matrix.running.worker import Launcher
+
+_PYTEST_OK, _PYTEST_FAILED, _PYTEST_NO_TESTS = 0, 1, 5
+_EXIT_CASE = "(exit)"
+
+
+@dataclass
+class Relay:
+    findings: Findings
+    launcher: Launcher
+    orders: Mapping[str, object]  # those that all its workers have in common
+    share: Share
+    only: list[str] | None
+    is_last_source: bool
+    earlier: Sequence[str]  # the ids that the sources before this one gave
+    on_result: Callable[[str], None]
+
+    cases: Cases = field(default_factory=dict)
+    expected: dict[str, None] = field(default_factory=dict)  # of every share, in their order
+    # Of the latest collection, which a fork may inherit.
+    _own_tests: list[str] = field(default_factory=list)
+    _tainting: set[str] = field(default_factory=set)
+    _collection_failed: bool = False
+
+    def run(self) -> None:
+        with contextlib.closing(self.launcher):
+            while self._run_worker():
+                pass
+
+    def _run_worker(self) -> bool:
+        """Run the tests that have no result yet. True if another worker has to go on."""
+        # A later worker runs only what the first collected, or ids that change would never end.
+        only = self.only or list(self.expected) or None
+        orders = {**self.orders, "done": list(self.cases), "only": only}
+        with self.launcher.worker(orders) as worker:
+            life = Life(worker, self.findings, worker.log_start)
+            while isinstance(event := life.next_event(), dict):
+                match event["event"]:
+                    case "result":
+                        self._record(event["id"], life.result(event))
+                        life.tainted |= event["id"] in self._tainting
+                    case "collected":
+                        self._on_collected(event, life)
+                    case "ready":
+                        tests = [test for test in self._own_tests if test not in self.cases]
+                        life.waiting = set(tests)
+                        life.saw_fault |= self._collection_failed
+                        worker.schedule(tests, list(self._tainting))
+                    case _:
+                        life.on_step(event)
+                life.after(event)
+        return self._on_end(life, event)
+
+    def _on_collected(self, event: Event, life: Life) -> None:
+        self.expected |= dict.fromkeys(event["subjects"])
+        self.findings.add_collection(
+            event, is_last=self.is_last_source, failed_modules=[*self.earlier, *self.cases]
+        )
+        own = list(filter(self.share.has, map(self.findings.attempt, event["subjects"])))
+        self._own_tests = [attempt.test for attempt in own]
+        self._tainting = {attempt.test for attempt in own if life.judge.taints(attempt)}
+        self._collection_failed = life.saw_fault
+
+    def _record(self, test: str, case: Case) -> None:
+        # A plug-in may run one id twice, and a pass must not hide a failure.
+        self.cases[test] = worse(self.cases.get(test, case), case)
+        self.on_result(test)
+
+    def _on_end(self, life: Life, death: Fault) -> bool:
+        worker = life.worker
+        log = worker.log_excerpt(life.log_position)
+        if culprit := life.test or (life.collector not in self.cases and life.collector):
+            self._record(culprit, life.fatal_result(culprit, death, log))
+            return life.waiting is None or bool(life.waiting)
+        if life.waiting is None:
+            stage = "before it collected tests" if life.proved else "while it started Paddle"
+            raise Broken(f"the test process ended {stage} ({death.text}): {_last_words(log)}")
+        if life.tainted:
+            return bool(life.waiting)
+        exit_code = None if death.signal or death.outcome == Outcome.TIMEOUT else worker.exit_code
+        if exit_code in (_PYTEST_OK, _PYTEST_NO_TESTS, *([_PYTEST_FAILED] * life.saw_fault)):
+            return False
+        if not self.cases and not life.waiting:
+            raise Broken(f"no test ran ({death.text}): {_last_words(log)}")
+        # It died between tests or on its way out, or pytest saw a failure that no test reported.
+        message, outcome = f"outside any test: {death.text}", Outcome(death.outcome)
+        self.cases[_EXIT_CASE] = Case(outcome, message, death.trace, log, failure=death.failure)
+        return life.saw_test and bool(life.waiting) and exit_code is None
+
+
+def _last_words(log: str) -> str:
+    lines = [line.strip() for line in log.splitlines() if line.strip()]
+    errors = [line for line in lines if "error" in line.lower()]
+    return (errors or lines or ["no output"])[-1]
