@@ -110,6 +110,7 @@ class TestForks:
         assert "in test_crash" not in cases["test_hang"].detail
 
     def test_a_users_suite_is_imported_in_each_fork_even_beside_brpcs_thread(self, tmp_path):
+        write(tmp_path / "pytest.ini", "[pytest]\nfilterwarnings = error")
         cell = "legacy-cpu-ast-2.6.2"
         result, notes = run_suite(tmp_path, CRASH_THEN_PASS, builtin=False, cell=cell)
         assert outcomes(result) == {"test_crash": "crashed", "test_after": "passed"}
@@ -220,6 +221,9 @@ def test_a_split_cell_gives_the_result_of_a_whole_one(tmp_path, two_cores):
     for n in (0, 1, 3, 4, 5, 6, 7):
         assert notes[f"test_case[{n}-a]"] == notes[f"test_case[{n}-b]"]
     assert len({notes[f"test_case[{n}-a]"][0][1] for n in range(8)}) == 2
+    failure = split.cases["test_a.py::test_case[3-b]"]
+    assert failure.message == "AssertionError: assert (3 % 3)"
+    assert "in test_case" in failure.detail and "pluggy" not in failure.detail
     log = (tmp_path / "2/results" / AST / "output.log").read_text()
     assert all(log.count(f"output of {n}b\n") == 1 for n in range(8))
     assert all(

@@ -19,6 +19,8 @@ from cellkit.loaders import FILE_LOADERS, STATE_DICT
 if TYPE_CHECKING:
     from cellkit.harness.channel import Channel
 
+_RUNNER_MODULES = ("_pytest.", "pluggy.", "cellkit.harness.")
+
 
 class Reporter:
     def __init__(
@@ -42,6 +44,8 @@ class Reporter:
         self._reports: list[pytest.TestReport] = []
         self._comparisons: list[compare.Comparison] = []
         self._off_label = ""
+        self._has_raised = False  # and pytest has not reported it yet
+        self._plain_traces = orders["plain_traces"]
         stages.observers.append(self._announce)
         compare.observers.append(self._comparisons.append)
 
@@ -91,6 +95,8 @@ class Reporter:
             left_out=self._selection.left_out({*subjects, *self._not_for_this_worker}, only_tests),
             only_tests=only_tests,
         )
+        if self._plain_traces:  # only now, as a module's error is read out of pytest's own style
+            session.config.option.tbstyle = "native"
         self._schedule.narrow(session.items)
 
     # Running
@@ -130,6 +136,8 @@ class Reporter:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        if call.excinfo is not None and self._plain_traces:
+            _start_at_the_test(call.excinfo)
         report = yield
         if call.excinfo is not None:
             report.raised = _raised(call.excinfo.value, call.when)
@@ -139,7 +147,8 @@ class Reporter:
         self._reports.append(report)
         if report.failed:  # at once: a crash that follows must not hide it
             self._channel.send("fault", fault=_fault(report, report.when))
-        if not _is_of_subtest(report):
+        if self._has_raised and not _is_of_subtest(report):
+            self._has_raised = False
             self._channel.send("reported")
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
@@ -163,6 +172,7 @@ class Reporter:
     def _on_raised(self, error: BaseException, phase: str) -> None:
         trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))
         fault = {"outcome": _outcome_in(phase), "trace": trace, **_raised(error, phase)}
+        self._has_raised = True
         self._channel.send("raised", fault=fault)
 
     def _largest_error(self) -> float | None:
@@ -192,6 +202,14 @@ def _subject(item: pytest.Item) -> dict[str, str]:
     for mark in reversed(list(item.iter_markers("about"))):
         subject.update({name: str(value) for name, value in mark.kwargs.items()})
     return subject
+
+
+def _start_at_the_test(raised: pytest.ExceptionInfo[BaseException]) -> None:
+    """A plain trace would open with some twenty frames of pytest's."""
+    for position, entry in enumerate(raised.traceback):
+        if not entry.frame.f_globals.get("__name__", "").startswith(_RUNNER_MODULES):
+            raised.traceback = raised.traceback[position:]
+            return
 
 
 def _outcome_in(phase: str) -> str:

@@ -25,6 +25,7 @@ CONVERSION = ("switch", "to_static")
 
 _FLAGS = paddle.base.core.globals()
 _FLAG_NAMES = [name for name in _FLAGS.keys() if _FLAGS.is_public(name)]  # noqa: SIM118
+_FLAG_KEYS = [("flag", name) for name in _FLAG_NAMES]
 
 
 def _set_dynamic(dynamic: bool) -> None:
@@ -54,7 +55,7 @@ def _directory() -> Path | None:
 
 
 def snapshot() -> State:
-    state: State = {("flag", name): _FLAGS[name] for name in _FLAG_NAMES}
+    state: State = dict(zip(_FLAG_KEYS, map(_FLAGS.__getitem__, _FLAG_NAMES)))
     state.update({("switch", name): read() for name, (read, _) in _SWITCHES.items()})
     state.update({("env", name): value for name, value in os.environ.items()})
     state.pop(("env", "PYTEST_CURRENT_TEST"), None)  # pytest's own, which it expects to find
@@ -63,6 +64,8 @@ def snapshot() -> State:
 
 def changes(before: State, after: State) -> State:
     """What to apply to get from `before` to `after`. None removes a variable."""
+    if before == after:  # as after most tests, and far quicker to find out
+        return {}
     return {key: after.get(key) for key in {**before, **after} if before.get(key) != after.get(key)}
 
 

@@ -6,7 +6,9 @@ the tests print goes to standard error, which is the cell's log. Standard input 
 
 from __future__ import annotations
 
+import contextlib
 import faulthandler
+import importlib
 import json
 import os
 import signal
@@ -43,6 +45,7 @@ def main(orders_file: str) -> int:
     if problems:
         return 0
     if orders["fork"] == "proved":
+        _import_anyio()
         continue_in_forks(channel)
         orders = json.loads(Path(orders_file).read_bytes())  # each worker has its own
     # Last, so that a project's own modules import, but never in place of Paddle or numpy.
@@ -52,3 +55,11 @@ def main(orders_file: str) -> int:
     selection, schedule = Selection(orders["deselect"]), Schedule(channel, orders)
     plugins = [selection, schedule, Reporter(channel, orders, cell, selection, schedule)]
     return int(pytest.main(["-p", "cellkit.plugin", *orders["arguments"]], plugins=plugins))
+
+
+def _import_anyio() -> None:
+    """It comes with Paddle and has a plug-in, so pytest would compile it anew in each worker."""
+    with contextlib.suppress(ImportError):
+        anyio = importlib.import_module("anyio")
+        anyio.__doc__ = f"{anyio.__doc__ or ''} PYTEST_DONT_REWRITE"  # or pytest would warn
+        importlib.import_module("anyio.pytest_plugin")

@@ -21,6 +21,10 @@ from paddle_matrix.text import one_line, printable_name
 
 NO_FORK_VARIABLE = "PADDLE_MATRIX_NO_FORK"
 
+# That plug-in visits each of Paddle's loggers six times a test, and the summary goes through all
+# the tests for each failure.
+_FOR_MANY_TESTS = ("-p", "no:logging", "--no-summary")
+
 
 @dataclass
 class Supervisor:
@@ -119,6 +123,7 @@ class Supervisor:
 
     def _orders(self, source: Source, share: Share) -> dict[str, object]:
         project = None if source.builtin else self.job.evidence.project
+        chose_style = any(word.startswith("--tb") for word in self.job.pytest_arguments)
         return {
             "arguments": self._pytest_arguments(source, share.scratch),
             "import_paths": [] if source.builtin else [str(source.root)],
@@ -126,6 +131,8 @@ class Supervisor:
             "project": project and str(project.folder),
             "journal": str(self._journal),
             "fork": self._fork_point(source),
+            # pytest's traces parse the source of every frame, which takes longer than most tests.
+            "plain_traces": self.job.split and not chose_style,
         }
 
     def _fork_point(self, source: Source) -> str | None:
@@ -141,6 +148,7 @@ class Supervisor:
             # Without capture, what a test printed before it crashed is in the log.
             *("--capture=no", "--verbose", "--tb=short", "--color=no"),
             *("--continue-on-collection-errors", f"--basetemp={scratch / 'tmp'}"),
+            *(_FOR_MANY_TESTS if self.job.split and source.builtin else ()),
             *source.pytest_arguments(),
             *self.job.pytest_arguments,
         ]
