@@ -2,6 +2,8 @@
 
 State is undone at the scope that set it. What a module's import or a class's set-up switches on
 holds for that module or class, as its author meant, and for nothing else.
+
+PYTEST_DONT_REWRITE: `cellkit.plugin` imports this first, and a project may make the warning fatal.
 """
 
 from __future__ import annotations
