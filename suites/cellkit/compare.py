@@ -24,11 +24,16 @@ observers: list[Callable[[Comparison], None]] = []
 
 
 def assert_outputs_match(
-    actual: Sequence[ArrayLike], expected: Sequence[ArrayLike], *, rtol: float, atol: float
+    actual: Sequence[ArrayLike],
+    expected: Sequence[ArrayLike],
+    *,
+    rtol: float,
+    atol: float,
+    scaled: bool = False,
 ) -> float:
     """Require that `compare_outputs` finds no mismatch, and return the largest error."""
     __tracebackhide__ = True
-    comparison = compare_outputs(actual, expected, rtol=rtol, atol=atol)
+    comparison = compare_outputs(actual, expected, rtol=rtol, atol=atol, scaled=scaled)
     for observer in observers:
         observer(comparison)
     if comparison.mismatch:
@@ -49,13 +54,19 @@ def mismatch_of(error: BaseException) -> str:
 
 
 def compare_outputs(
-    actual: Sequence[ArrayLike], expected: Sequence[ArrayLike], *, rtol: float, atol: float
+    actual: Sequence[ArrayLike],
+    expected: Sequence[ArrayLike],
+    *,
+    rtol: float,
+    atol: float,
+    scaled: bool = False,
 ) -> Comparison:
     """Whether `|actual - expected| <= atol + rtol * |expected|`, and if not, the first mismatch.
 
     Counts, shapes and dtypes must be equal, and NaN is refused on either side. Integers and
     booleans are always compared exactly. With both tolerances 0, every bit must be equal.
-    uint16 is how Paddle hands bfloat16 to numpy, and is compared as that.
+    uint16 is how Paddle hands bfloat16 to numpy, and is compared as that. With `scaled`, `atol`
+    is a share of each expected output's largest finite value.
     """
     __tracebackhide__ = True
     for outputs in (actual, expected):
@@ -67,7 +78,7 @@ def compare_outputs(
     if len(actual) != len(expected):
         return Comparison(None, "count", f"got {len(actual)} outputs, expected {len(expected)}")
     each = [
-        _compare(f"output {index}", np.asarray(got), np.asarray(wanted), rtol, atol)
+        _compare(f"output {index}", np.asarray(got), np.asarray(wanted), rtol, atol, scaled)
         for index, (got, wanted) in enumerate(zip(actual, expected))
     ]
     first = next((one for one in each if one.mismatch), each[0])
@@ -75,7 +86,9 @@ def compare_outputs(
     return first._replace(largest_error=max(errors) if len(errors) == len(each) else None)
 
 
-def _compare(name: str, actual: Array, expected: Array, rtol: float, atol: float) -> Comparison:
+def _compare(
+    name: str, actual: Array, expected: Array, rtol: float, atol: float, scaled: bool
+) -> Comparison:
     if actual.shape != expected.shape:
         shapes = f"{[*actual.shape]}, expected {[*expected.shape]}"
         return Comparison(None, "shape", f"{name} has shape {shapes}")
@@ -102,7 +115,8 @@ def _compare(name: str, actual: Array, expected: Array, rtol: float, atol: float
     else:
         # An infinite expected value must not make the allowance infinite.
         scale = np.where(np.isfinite(expected), np.abs(expected), 0).astype(np.float64)
-        wrong, limit = error > slack + rtol * scale, f"rtol {rtol:g}, atol {atol:g}"
+        unit = float(scale.max(initial=0)) if scaled else 1.0
+        wrong, limit = error > slack * unit + rtol * scale, f"rtol {rtol:g}, atol {atol * unit:g}"
 
     largest = float(error.max(initial=0))
     if not wrong.any():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import gc
 import importlib
@@ -16,6 +17,12 @@ from cellkit.cell import Cell
 PIR_SUFFIX = ".json"
 LEGACY_SUFFIX = ".pdmodel"
 PARAMS_SUFFIX = ".pdiparams"
+
+_ISA_BITS = {  # oneDNN's `dnnl_cpu_isa_t`
+    **{"sse41": 0x1, "avx": 0x3, "avx2": 0x7, "avx2_vnni": 0xF, "avx512_core": 0x27},
+    **{"avx512_core_vnni": 0x67, "avx512_core_bf16": 0xE7, "avx512_core_fp16": 0x1EF},
+    "avx512_core_amx": 0xFEF,
+}
 
 
 def with_suffix(prefix: Path, suffix: str) -> Path:
@@ -97,6 +104,15 @@ def onednn_library() -> str:
     if not libraries:
         raise FileNotFoundError("this wheel ships no oneDNN library")
     return str(libraries[0])
+
+
+def instruction_sets() -> list[str]:
+    """Those that oneDNN will use: what the processor has, up to ONEDNN_MAX_CPU_ISA."""
+    try:
+        highest = ctypes.CDLL(onednn_library()).dnnl_get_effective_cpu_isa()
+    except (OSError, AttributeError):  # a wheel without oneDNN
+        return []
+    return [name for name, bits in _ISA_BITS.items() if highest & bits == bits]
 
 
 def builds_pir() -> bool:

@@ -66,12 +66,20 @@ def export(
 ) -> list[Sample]:
     """Run the layer eagerly on each batch of inputs, then convert it in place and save it."""
     samples = eager_samples(layer, batches)
+    save_converted(layer, cell, prefix, input_spec, samples[0], **options)
+    return samples
+
+
+@stage(EXPORT)
+def save_converted(
+    layer: Any, cell: Cell, prefix: Path, input_spec: Sequence[Any], sample: Sample, **options: Any
+) -> None:
+    """Convert the layer in place and save it. Under SOT it first has to reproduce the sample."""
     # The spec goes to `to_static`: under SOT, `jit.save` prefers the last call's shapes to its own.
     if cell.full_graph:
         compat.forget_conversions()
         cell.to_static(layer, input_spec=list(input_spec))
     else:
-        converted = convert(layer, cell, samples[0].inputs, input_spec=list(input_spec))
-        assert_close(converted, samples[0].outputs, cell)
+        converted = convert(layer, cell, sample.inputs, input_spec=list(input_spec))
+        assert_close(converted, sample.outputs, cell)
     paddle.jit.save(layer, str(prefix), **options)
-    return samples

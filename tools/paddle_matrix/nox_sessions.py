@@ -11,7 +11,7 @@ from paddle_matrix.sessions import NOTHING_RAN, describe_sessions, load_or_exit,
 
 
 def register_sessions(matrix: str | os.PathLike[str] | None = None) -> None:
-    """Add a session for each cell and group, and `matrix`, `list`, `grid`, `signoff`, `exchange`.
+    """Add a session for each cell and group, `matrix`, and one for each command that has one.
 
     Call it once, from a noxfile. `matrix` is the matrix file; without one it is `./matrix.toml`,
     else the packaged one. A mistake in that file ends nox with exit status 2. Bare `nox` runs

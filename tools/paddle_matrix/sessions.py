@@ -16,6 +16,7 @@ _COMMANDS = {
     "grid": "Merge the results into a grid.",
     "signoff": "Decide whether the newest release may ship.",
     "exchange": "Have every cell load the models that every cell saved.",
+    "census": "Run every operator, fusion and way of saving through every loader.",
 }
 
 
@@ -44,15 +45,20 @@ def run_session(name: str, matrix: Path, arguments: Sequence[str], front: Sequen
     from paddle_matrix.cli.flags import options_of
     from paddle_matrix.cli.output import show_grid
     from paddle_matrix.cli.parser import parse
-    from paddle_matrix.commands import run as command
+    from paddle_matrix.commands.census import CensusOptions, census
+    from paddle_matrix.commands.run import RunOptions, run
     from paddle_matrix.results.model import NEUTRAL
 
-    if name in _COMMANDS:
+    if name in _COMMANDS and name != "census":
         return cli.main([name, "--matrix", str(matrix), *arguments])
 
-    def run() -> int:
-        options = parse(["run", name, "--matrix", str(matrix), *arguments], rest_to_pytest=True)
-        grid = command.run(options_of(command.RunOptions, options, front=front))
+    def run_cells() -> int:
+        words = [name] if name == "census" else ["run", name]
+        options = parse([*words, "--matrix", str(matrix), *arguments], rest_to_pytest=True)
+        if name == "census":
+            grid = census(options_of(CensusOptions, options, front=front))
+        else:
+            grid = run(options_of(RunOptions, options, front=front))
         if grid is None:
             return GREEN
         status = show_grid(grid)
@@ -61,7 +67,7 @@ def run_session(name: str, matrix: Path, arguments: Sequence[str], front: Sequen
             return NOT_GREEN if os.environ.get("CI") else NOTHING_RAN
         return status
 
-    return cli.guarded(run)
+    return cli.guarded(run_cells)
 
 
 if __name__ == "__main__":  # as a tox environment's command

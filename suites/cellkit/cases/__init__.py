@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 
+from cellkit.cases import census
 from cellkit.cases.case import Case
 from cellkit.cases.control_flow import CONTROL_FLOW, STEPS
 from cellkit.cases.layers import LAYERS
@@ -9,7 +10,7 @@ from cellkit.cases.models import MODELS
 from cellkit.cases.signatures import OPEN_DIMENSIONS, SIGNATURES
 
 CASES: ChainMap[str, Case] = ChainMap(
-    MODELS, LAYERS, CONTROL_FLOW, STEPS, SIGNATURES, OPEN_DIMENSIONS
+    MODELS, LAYERS, CONTROL_FLOW, STEPS, SIGNATURES, OPEN_DIMENSIONS, *census.FAMILIES
 )
 
 # One would hide the other, and its tests would pass on the wrong case.

@@ -15,6 +15,7 @@ from cellkit.exporting import Sample, export, spec
 from cellkit.tensors import normal
 
 SUITES, EXCHANGE = "suites", "exchange"
+CENSUS = "census"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Case:
     names: Sequence[str | None] = (None,)  # of the inputs, which all have that shape
     given: Sequence[Sequence[Array]] = ()  # batches of inputs, in place of seeded ones
     tags: tuple[str, ...] = (SUITES,)  # the kinds of result that run it
+    dtype: str = "float32"  # that it computes in, which decides its tolerance
+    calls: str = ""  # Paddle's functions and layers, where its name says more than those
 
     def layer(self) -> Any:
         return self.build()

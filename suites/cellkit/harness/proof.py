@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import paddle
 
+from cellkit import compat
 from cellkit.cell import Cell
 
 # What the well-known device names mean, whatever place the matrix gives them.
@@ -40,6 +41,7 @@ def observe(cell: Cell) -> dict[str, Any]:
         "python": platform.python_version(),
         "numpy": np.__version__,
         "platform": f"{platform.system()} {platform.machine()}",
+        "isa": compat.instruction_sets(),
         "pir": pir_is_on(),
         "flags": _flags_named_in_environment(),
     }

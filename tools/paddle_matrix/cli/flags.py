@@ -27,9 +27,9 @@ def options_of(shape: type[T], given: argparse.Namespace, **more: Any) -> T:
     return shape(**{name: value for name, value in vars(given).items() if name in names}, **more)
 
 
-def add_patterns(parser: Parser) -> None:
+def add_patterns(parser: Parser, default: str = "all") -> None:
     parser.add_argument(
-        "patterns", nargs="*", metavar="PATTERN", help=f"{PATTERN_HELP}; default: all"
+        "patterns", nargs="*", metavar="PATTERN", help=f"{PATTERN_HELP}; default: {default}"
     )
 
 
@@ -67,11 +67,16 @@ def add_timeout(parser: Parser) -> None:
     parser.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="for each test")
 
 
-def add_running(parser: Parser) -> None:
+def add_running(parser: Parser, about: str = "cells side by side") -> None:
     add_timeout(parser)
-    parser.add_argument(
-        "-j", "--jobs", type=whole(1, 1024), default=1, metavar="N", help="cells side by side"
-    )
+    parser.add_argument("-j", "--jobs", type=whole(1, 1024), default=1, metavar="N", help=about)
+
+
+def add_batch(parser: Parser) -> None:
+    parser.usage = "%(prog)s [PATTERN ...] [options] [-- PYTEST_ARGS]"
+    parser.add_argument("--shard", type=_shard, metavar="I/N", help="run share I of N, from 1")
+    add_plan(parser, "record these cells as planned too, as other jobs run them")
+    parser.add_argument("--resume", action="store_true", help="keep results that are still valid")
 
 
 def add_known_issues(parser: Parser) -> None:
@@ -132,3 +137,10 @@ def _tolerance(text: str) -> float:
     if not 0 <= _number(text) < math.inf:
         raise argparse.ArgumentTypeError("give a number from 0 up, such as 1e-4")
     return float(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count) <= 10_000:
+        return int(index), int(count)
+    raise argparse.ArgumentTypeError("give I/N with I from 1 to N, such as 2/3")

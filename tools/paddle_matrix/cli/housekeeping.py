@@ -17,7 +17,19 @@ def define(command: flags.Command) -> None:
         "--ci", choices=("github", "gitlab"), action="append", default=[], help="add a pipeline"
     )
     sub.add_argument("--source", metavar="URL", help="where the project installs this tool from")
-    sub = command("known-issues", _known_issues, "print the known issues as Markdown", "")
+    sub = command(
+        "known-issues",
+        _known_issues,
+        "print the known issues as Markdown, or draft new ones",
+        "",
+        "--propose results > drafts.toml",
+    )
+    sub.add_argument(
+        "--propose",
+        nargs="+",
+        metavar="PATH",
+        help="draft an entry for each cause of failure in these results",
+    )
     flags.add_known_issues(sub)
     command("schema", _schema, "print the JSON Schema of matrix.toml", "> matrix.schema.json")
     sub = command("completion", _completion, "print shell completion", "bash >> ~/.bashrc")
@@ -44,6 +56,11 @@ def _known_issues(given: Namespace) -> int:
     from paddle_matrix.config.matrix import load_matrix
     from paddle_matrix.reports.known_issues import known_issues_page
 
+    if given.propose:
+        from paddle_matrix.commands.propose import propose
+
+        print_data(propose(given.propose))
+        return GREEN
     entries = flags.options_of(KnownIssueOptions, given).entries(load_matrix(given.matrix))
     print_data(known_issues_page(entries))
     return GREEN

@@ -8,6 +8,7 @@ from pathlib import Path
 from paddle_matrix import __version__
 from paddle_matrix.cli import (
     bisect,
+    census,
     check,
     envs,
     exchange,
@@ -32,7 +33,7 @@ exit status: 0 green, 1 not green, 2 wrong usage or configuration"""
 def parse(arguments: Sequence[str], *, rest_to_pytest: bool = False) -> argparse.Namespace:
     """nox and tox have used up one `--` already, so for them what is unknown goes to pytest."""
     own, passed_on = list(arguments), []
-    if "--" in own and {"run", "bisect"} & set(own[: own.index("--")]):
+    if "--" in own and {"run", "bisect", "census"} & set(own[: own.index("--")]):
         own, passed_on = own[: own.index("--")], own[own.index("--") + 1 :]
     parser = build_parser()
     options, rest = parser.parse_known_args(own)
@@ -73,7 +74,8 @@ def build_parser() -> Parser:
         _add_matrix(sub, argparse.SUPPRESS)
         return sub
 
-    for module in (listing, run, grid, signoff, plan, exchange, check, bisect, envs, housekeeping):
+    running = (run, grid, signoff, plan, exchange, census, check, bisect)
+    for module in (listing, *running, envs, housekeeping):
         module.define(command)
     return parser
 

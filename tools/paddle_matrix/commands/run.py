@@ -6,6 +6,7 @@ from pathlib import Path
 
 from paddle_matrix import reports
 from paddle_matrix.commands.options import CellOptions, flag
+from paddle_matrix.config.cells import Cell
 from paddle_matrix.files import write_atomically
 from paddle_matrix.grid.merge import grid_of
 from paddle_matrix.grid.model import Grid
@@ -21,14 +22,30 @@ from paddle_matrix.text import say
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunOptions(CellOptions):
-    suite: Sequence[str] = ()
+class BatchOptions(CellOptions):
+    """Of the commands that shard, resume and take pytest's arguments."""
+
     shard: tuple[int, int] | None = None
     resume: bool = False
-    retries: int = 0
     pytest_arguments: Sequence[str] = ()
     # What starts a session, as `nox -s` does. Its user may not have the command installed.
     front: Sequence[str] = ()
+
+    def share_of(self, cells: list[Cell]) -> list[Cell]:
+        if not self.shard:
+            return cells
+        index, count = self.shard
+        share = shards.split(cells, count)[index - 1]
+        if not any(cell.supported for cell in share):
+            say(f"Shard {index}/{count} is empty: it has no cell to run.")
+            return []
+        return share
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(BatchOptions):
+    suite: Sequence[str] = ()
+    retries: int = 0
 
     def words(self) -> list[str]:
         return [*flag("--suite", *self.suite), *super().words()]
@@ -51,12 +68,8 @@ def run(options: RunOptions) -> Grid | None:
         other_suites=options.suite,
         invocation=Invocation(front, options.words(), options.results, is_session),
     )
-    if options.shard:
-        index, count = options.shard
-        cells = shards.split(cells, count)[index - 1]
-        if not any(cell.supported for cell in cells):
-            say(f"Shard {index}/{count} is empty: it has no cell to run.")
-            return None
+    if not (cells := options.share_of(cells)):
+        return None
     results = run_cells(
         Run.start(job, options.results, plan, options.jobs), cells, resume=options.resume
     )

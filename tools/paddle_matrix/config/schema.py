@@ -187,6 +187,7 @@ class Policy(Table, frozen=True, kw_only=True):
         list[str], Meta(description="Test files that must have run; '*' is a wildcard.")
     ] = field(default_factory=lambda: ["*"])
     exchange: Annotated[bool, Meta(description="Whether exchange results are required.")] = False
+    census: Annotated[bool, Meta(description="Whether census results are required.")] = False
 
 
 class Waiver(Table, frozen=True, kw_only=True):

@@ -23,12 +23,13 @@ from paddle_matrix.files import (
     write_atomically,
 )
 from paddle_matrix.locks import holding_lock
-from paddle_matrix.results.model import PASSING, Case, Cases, Result, Wheel
+from paddle_matrix.results.model import PASSING, Case, Cases, Result, Wheel, worse
 
 ARCHIVE_SCHEMA = 1
 MANIFEST_FILE = "manifest.json"
+CENSUS_FOLDER = "census"  # an archive of its own, inside that of `exchange`
 
-_MAX_MANIFEST_SIZE = 8 * MIB
+_MAX_MANIFEST_SIZE = 64 * MIB
 _FOLDER_NAME = re.compile(r"[^./\\:\0][^/\\:\0]*")
 _CLUTTER = re.compile(r"^(\.|__MACOSX$|Thumbs\.db$|desktop\.ini$)")
 
@@ -71,7 +72,7 @@ def read_archive(archive: Path) -> dict[str, Entry]:
         raise UsageError(f"--archive: {archive} is one writer's entry. Give the folder above it.")
     entries: dict[str, Entry] = {}
     for folder in _listing(archive) if archive.exists() else ():
-        if folder.is_dir():
+        if folder.is_dir() and folder.name != CENSUS_FOLDER:
             entry = _read_entry(folder)
             first = entries.setdefault(entry.manifest.writer.id, entry)
             if first.manifest != entry.manifest:
@@ -80,6 +81,11 @@ def read_archive(archive: Path) -> dict[str, Entry]:
                     f"{entry.manifest.writer.id}. Move one out of the archive."
                 )
     return entries
+
+
+def writers_in(archive: Path) -> list[str]:
+    """By their folders' names, with nothing checked."""
+    return [folder.name for folder in _listing(archive)] if archive.is_dir() else []
 
 
 def add_models(folder: Path, cell: Cell, result: Result, staged: Path) -> None:
@@ -121,9 +127,13 @@ def lacking_from(manifest: Manifest | None, result: Result) -> Cases:
             not old.files and (old.case.outcome, old.case.issue) != (case.outcome, case.issue)
         )
 
-    return {
-        test: case for test, case in result.cases.items() if case.subject.case and is_news(case)
-    }
+    # Where several tests wrote one model, the worst outcome stands for it.
+    worst: dict[str, tuple[str, Case]] = {}
+    for test, case in result.cases.items():
+        first = worst.setdefault(case.subject.case, (test, case))[1]
+        if worse(first, case) is not first:
+            worst[case.subject.case] = test, case
+    return {test: case for name, (test, case) in worst.items() if name and is_news(case)}
 
 
 @contextlib.contextmanager

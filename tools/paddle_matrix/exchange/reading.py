@@ -11,11 +11,11 @@ from paddle_matrix.exchange.archive import Entry, SavedModel
 from paddle_matrix.results.model import Case, Cases, Failure, Outcome, Result, Status
 from paddle_matrix.running.job import Job
 
-_LOST_WRITER = "suites/jobs/exchange_write.py::{}"
-
 
 def is_explained(model: SavedModel, job: Job) -> bool:
-    """Whether a known issue that still stands is why it was not written."""
+    """Whether a known issue that still stands is why it was not written, or it does not apply."""
+    if model.case.outcome is Outcome.SKIPPED:
+        return not model.case.off_label
     listed = any(entry.issue.id == model.case.issue for entry in job.known_issues)
     return model.case.outcome is Outcome.KNOWN and listed
 
@@ -26,6 +26,8 @@ class Reading:
     expected: Sequence[Cell]  # the writers whose models have to be there
     entries: Mapping[str, Entry]
     written: Mapping[str, Result]  # in this run
+    write_test: str = "suites/jobs/exchange_write.py"
+    shows_writing: bool = True  # the reader's own, among its tests
 
     def job(self) -> Job:
         writers = {name: entry.manifest.writer for name, entry in self.entries.items()}
@@ -33,6 +35,9 @@ class Reading:
             {
                 "model": name,
                 "writer": writer,
+                "ir": entry.manifest.writer.axes["ir"],
+                "dtype": model.case.subject.dtype,
+                "calls": model.case.subject.calls,
                 "folder": str((entry.folder / name).absolute()),
                 "rtol": entry.manifest.rtol,
                 "atol": entry.manifest.atol,
@@ -53,7 +58,8 @@ class Reading:
             test: self._weigh(case, cell, version) if case.subject.writer else case
             for test, case in cases.items()
         }
-        return self._own_writing(cell) | reads | self._lost_writers()
+        own = self._own_writing(cell) if self.shows_writing else {}
+        return own | reads | self._lost_writers()
 
     def _weigh(self, case: Case, reader: Cell, version: str) -> Case:
         """A crash or a hang stays what it is: nothing excuses taking the process down."""
@@ -92,5 +98,5 @@ class Reading:
             record = self.written[cell.id].record if cell.id in self.written else None
             if cell.id not in present and not (record and record.status is Status.UNAVAILABLE):
                 reason = record.reason if record else "the archive has no models of this writer"
-                lost[_LOST_WRITER.format(cell.id)] = Case(Outcome.MISSING, reason)
+                lost[f"{self.write_test}::{cell.id}"] = Case(Outcome.MISSING, reason)
         return lost

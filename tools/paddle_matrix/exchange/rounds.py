@@ -40,7 +40,8 @@ def exchange(
         written = []
         if write:
             wanting = [w for w in writers if w not in cells and not _is_complete(w, entries, run)]
-            written = _write(run, [*cells, *wanting], archive, entries, scratch)
+            writing = replace(run, job=replace(run.job, sources=[WRITE]))
+            written = write_round(writing, [*cells, *wanting], archive, entries, scratch)
         if not read:
             return written
         entries = read_archive(archive) if write else entries
@@ -54,11 +55,12 @@ def _is_complete(writer: Cell, entries: Mapping[str, Entry], run: Run) -> bool:
     return bool(models) and all(each.files or is_explained(each, run.job) for each in models)
 
 
-def _write(
+def write_round(
     run: Run, cells: Sequence[Cell], archive: Path, entries: Mapping[str, Entry], scratch: Path
 ) -> list[Result]:
+    """Run the job that saves models in each cell, and add to the archive what it lacks."""
     staging = scratch / "staging"
-    job = replace(run.job, sources=[WRITE], parameters={"staging": str(staging)})
+    job = replace(run.job, parameters={**run.job.parameters, "staging": str(staging)})
     # Not among the results: a cell that has written, but read nothing, must not look green.
     results = run_cells(replace(run, job=job, results=scratch / "results"), cells)
     for cell, result in zip(cells, results, strict=True):

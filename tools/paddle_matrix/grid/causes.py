@@ -9,7 +9,7 @@ from paddle_matrix.results.model import FAILING, Case, Outcome
 
 _NUMBER = r"[-+]?(?:\d[\d.]*(?:e[+-]?\d+)?|\b(?:inf|nan)\b)"
 # What differs between the places where one exception shows: paths, addresses, numbers and shapes.
-_PARTICULARS = re.compile(
+PARTICULARS = re.compile(
     rf"(?<![\w.])(?:[A-Z]:)?[/\\][^\s'\"]+|0x[0-9a-f]+|\[\]|{_NUMBER}(?:[,\s]+{_NUMBER})*"
 )
 _MISMATCHES = {
@@ -74,7 +74,7 @@ def _key(case: Case) -> object:
         return failure.mismatch
     if failure and failure.ending and case.outcome in FAILING:
         return case.outcome, failure, case.message
-    return case.outcome, _PARTICULARS.sub("#", case.message).replace("[#]", "#")
+    return case.outcome, PARTICULARS.sub("#", case.message).replace("[#]", "#")
 
 
 def _words_for(cases: list[Case]) -> str:

@@ -122,6 +122,9 @@ class Grid:
             tables += kind.tables(
                 {c.id: c.by_kind[name] for c in self.columns if name in c.by_kind}
             )
+            tables += kind.summaries(
+                {c.id: c.records[name] for c in self.columns if name in c.records}
+            )
         return tables
 
     @functools.cached_property

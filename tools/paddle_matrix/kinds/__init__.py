@@ -1,8 +1,9 @@
 """The kinds of result. A new one is a module here, and an entry in `KINDS`."""
 
+from paddle_matrix.kinds.census import CENSUS
 from paddle_matrix.kinds.exchange import EXCHANGE
 from paddle_matrix.kinds.suites import SUITES
 
-__all__ = ["EXCHANGE", "KINDS", "SUITES"]
+__all__ = ["CENSUS", "EXCHANGE", "KINDS", "SUITES"]
 
-KINDS = {kind.name: kind for kind in (SUITES, EXCHANGE)}
+KINDS = {kind.name: kind for kind in (SUITES, EXCHANGE, CENSUS)}

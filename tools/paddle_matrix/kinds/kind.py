@@ -41,6 +41,7 @@ class Kind:
 
     # Showing it: from each cell's cases
     tables: Callable[[Mapping[str, Cases]], list[Table]] = lambda by_cell: []
+    summaries: Callable[[Mapping[str, Record]], list[Table]] = lambda by_cell: []  # from records
 
     def folder(self, results: Path, cell_id: str) -> Path:
         return results / self.subfolder / cell_id

@@ -46,6 +46,8 @@ def _cell(column: Column) -> dict[str, Any]:
         entry |= {"wheel": record.wheel, "commit": record.observed.get("commit")}
         entry["filters"] = [each for record in column.records.values() for each in record.filters]
         entry |= {"deselected": column.deselected, "dropped": column.dropped}
+    if counted := [record.coverage for record in column.records.values() if record.coverage]:
+        entry["coverage"] = counted[0]
     return entry
 
 

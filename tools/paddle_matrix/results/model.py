@@ -54,6 +54,8 @@ class Subject(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     loader: str = ""
     dtype: str = ""
     writer: str = ""  # the cell that saved the model, if another process did
+    calls: str = ""  # of a census case: Paddle's functions and layers, as in conv2d+relu
+    operators: str = ""  # in its export, with spaces between them
 
 
 NO_SUBJECT = Subject()
@@ -132,6 +134,19 @@ class IssueNote(msgspec.Struct, frozen=True):
     upstream: str = ""
 
 
+class Tally(msgspec.Struct, frozen=True):
+    """What became of each name in one of a wheel's lists."""
+
+    covered: list[str]
+    excluded: dict[str, list[str]]  # by reason
+    neither: list[str]
+
+
+class Coverage(msgspec.Struct, frozen=True):
+    operators: Tally
+    passes: Tally
+
+
 class Record(msgspec.Struct, frozen=True, kw_only=True):
     """Everything about a result but its tests. It is `cell.json`, and inside `junit.xml` too."""
 
@@ -160,6 +175,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     deselected: list[str] = []  # the tests and files that were left out
     dropped: list[str] = []  # those of them for which neither the matrix nor the command asked
     known_issues: list[IssueNote] = []
+    writers: dict[str, str] = {}  # of a census: the cells whose exports it read, and which ones
+    coverage: Coverage | None = None
     plan: list[Planned] = []
     large_plan: LargePlan | None = None
     junit_sha256: str | None = None  # in `cell.json` only

@@ -110,7 +110,7 @@ def _still_valid(run: Run, cell: Cell, progress: Progress) -> Result | None:
     if result is None or result.record.obstacle:
         return None
     today = run.new_record(cell)
-    for name in ("id", "kind", "matrix_digest", "suites_digest", "filters"):
+    for name in ("id", "kind", "matrix_digest", "suites_digest", "filters", "writers"):
         if getattr(result.record, name) != getattr(today, name):
             return None
     with contextlib.ExitStack() as resources:

@@ -67,6 +67,7 @@ class Run:
             suites_digest=job.evidence.digest,
             filters=[*job.filters, *pytest_options_let_in(cell, job.matrix.file.pass_env)],
             other_suites=[printable(each) for each in job.other_suites],
+            writers=dict(job.read_from),
             **self._plan_writer.fields(position),
         )
 
@@ -159,6 +160,7 @@ def _run_tests(
         deselected=[printable_name(test) for test in left_out],
         dropped=[printable_name(test) for test, asked in left_out.items() if not asked],
         variables=without_secrets(variables),
+        coverage=job.cover(cell, run.folder(cell) / LOG_FILE),
         known_issues=findings.judge.notes(cases) if findings.judge else [],
     )
     return Result(record, cases)

@@ -15,7 +15,7 @@ from paddle_matrix.kinds import SUITES
 from paddle_matrix.kinds.kind import Kind
 from paddle_matrix.project.evidence import Evidence
 from paddle_matrix.project.sources import Source
-from paddle_matrix.results.model import Cases
+from paddle_matrix.results.model import Cases, Coverage
 from paddle_matrix.running.repeating import Invocation
 from paddle_matrix.text import printable
 
@@ -40,6 +40,8 @@ class Job:
     parameters: Mapping[str, object] = field(default_factory=dict)
     writers: Mapping[str, Facts] = field(default_factory=dict)  # by their cells' ids
     amend: Callable[[Cell, str, Cases], Cases] = lambda cell, version, cases: cases
+    cover: Callable[[Cell, Path], Coverage | None] = lambda cell, log: None
+    read_from: Mapping[str, str] = field(default_factory=dict)  # for `Record.writers`
     split: bool = False  # `-j` divides each cell's tests, and the cells run one after another
 
     @functools.cached_property
@@ -52,7 +54,7 @@ class Job:
         targets = (Path(target) for source in self.sources for target in source.targets)
         if any(target.is_relative_to(resources.SUITES) for target in targets):
             return list(self.known_issues)
-        return [entry for entry in self.known_issues if entry.path != resources.KNOWN_ISSUES]
+        return [entry for entry in self.known_issues if entry.path not in resources.BUILTIN_ISSUES]
 
     @property
     def filters(self) -> list[str]:

@@ -155,8 +155,8 @@ def check_every_entry_matches(job: Job, collected: Collection[str]) -> None:
     roots = {resources.ROOT, job.matrix.path.parent, *(source.root for source in job.sources)}
     for entry in job.issues_in_force:
         for number, showing in enumerate(entry.issue.showings):
-            if showing.writer and not any(selects(showing.writer, w) for w in job.writers.values()):
-                continue  # the ids of a writer's tests exist only where its models are read
+            if showing.writer is not None:
+                continue  # its tests exist only where that writer is read, and as it saved them
             for pattern in showing.tests:
                 file = pattern.partition("::")[0]
                 ran = [each for each in files if matches_test(file, each)]

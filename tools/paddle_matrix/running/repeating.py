@@ -31,7 +31,7 @@ class Invocation:
             return self._line(cell_id, [])
         is_aside = self.results.name == REPEAT_FOLDER
         folder = self.results if is_aside else self.results / REPEAT_FOLDER
-        rest = [] if pytest_arguments is None else ["--", *_without_only_test(pytest_arguments)]
+        rest = [] if pytest_arguments is None else ["--", *split_only_tests(pytest_arguments)[1]]
         return self._line(cell_id, ["--results", str(folder), *rest])
 
     def _line(self, cell_id: str, more: Sequence[str]) -> str:
@@ -40,9 +40,12 @@ class Invocation:
         return command_line([*self.front, cell_id, *separator, *options])
 
 
-def _without_only_test(arguments: Sequence[str]) -> list[str]:
-    return [
-        word
-        for before, word in zip(["", *arguments], arguments, strict=False)
-        if before != _ONLY_TEST and word.partition("=")[0] != _ONLY_TEST
-    ]
+def split_only_tests(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The ids that pytest's arguments give with --only-test, and the other arguments."""
+    tests, others = [], []
+    for before, word in zip(["", *arguments], arguments, strict=False):
+        if before == _ONLY_TEST or word.startswith(f"{_ONLY_TEST}="):
+            tests.append(word.removeprefix(f"{_ONLY_TEST}="))
+        elif word != _ONLY_TEST:
+            others.append(word)
+    return tests, others

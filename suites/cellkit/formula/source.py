@@ -1,0 +1,120 @@
+"""A formula as the source of a layer, which needs nothing but Paddle."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import linecache
+import re
+import sys
+import types
+from typing import Any, NamedTuple
+
+from cellkit.formula.inputs import INPUTS, takes_dtype
+from cellkit.formula.naming import CONSTANT, POSITIVE_WEIGHT, WEIGHT
+
+_LAYER = re.compile(r"(nn|sparse\.nn|audio\.features)\.[A-Z]\w*|nn\.utils\.\w+")
+_MODULE = """\
+import paddle
+import paddle.nn.functional as F
+from paddle import nn
+{helper}
+
+class Net(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        {members}
+
+    def forward(self, {inputs}):
+        {body}
+"""
+
+# Before 3.1 the Predictor refuses a model without parameters, which would hide the operator.
+_SPARE = "self.unused = self.create_parameter([1])"
+
+# The Predictor's arrays carry neither bfloat16 nor complex numbers, which would hide the operator.
+_INTO = {
+    "bfloat16": "{0} = {0}.astype('bfloat16')",
+    "complex64": "{0} = paddle.as_complex({0})",
+    "complex128": "{0} = paddle.as_complex({0})",
+}
+_BACK = """
+
+def plain(value):
+    if isinstance(value, (list, tuple)):
+        return [plain(each) for each in value]
+    if paddle.is_complex(value):
+        return paddle.as_real(value)
+    if paddle.base.data_feeder.convert_dtype(value.dtype) in ('uint16', 'bfloat16'):
+        return value.astype('float32')
+    return value
+"""
+
+
+class Source(NamedTuple):
+    text: str
+    inputs: list[str]
+
+    def layer_class(self) -> Any:
+        """Paddle's translator asks `inspect` for the source, which looks in `linecache`."""
+        name = f"formula_{hashlib.sha256(self.text.encode()).hexdigest()[:12]}"
+        module = sys.modules[name] = types.ModuleType(name)
+        module.__file__ = file = f"{name}.py"
+        linecache.cache[file] = len(self.text), None, self.text.splitlines(keepends=True), file
+        exec(compile(self.text, file, "exec"), vars(module))
+        return module.Net
+
+
+def source_of(line: str, dtype: str) -> Source:
+    writer = _Writer()
+    *steps, result = map(ast.unparse, writer.visit(ast.parse(line)).body)
+    inputs = list(writer.inputs)
+    if dtype in _INTO:
+        steps[:0] = [_INTO[dtype].format(name) for name in inputs if takes_dtype(name)]
+        result = f"plain({result})"
+    text = _MODULE.format(
+        helper=_BACK * (dtype in _INTO),
+        members="\n        ".join(writer.members or [_SPARE]),
+        inputs=", ".join(inputs),
+        body="\n        ".join([*steps, f"return {result}"]),
+    )
+    return Source(text, inputs)
+
+
+class _Writer(ast.NodeTransformer):
+    """Moves weights and layers into `__init__`, and finds every other name in `paddle`."""
+
+    def __init__(self) -> None:
+        self.members: list[str] = []
+        self.inputs: dict[str, None] = {}
+        self._plain_names = {"F", "nn"}
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if isinstance(node.ctx, ast.Store):
+            self._plain_names.add(node.id)
+        if node.id in self._plain_names:
+            return node
+        if node.id in INPUTS:
+            self.inputs[node.id] = None
+            return node
+        return ast.Name(f"paddle.{'to_tensor' if node.id == CONSTANT else node.id}")
+
+    def visit_arg(self, node: ast.arg) -> ast.arg:
+        self._plain_names.add(node.arg)
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        function = node.func
+        if isinstance(function, ast.Name) and function.id in (WEIGHT, POSITIVE_WEIGHT):
+            shape = ", ".join(map(ast.unparse, node.args))
+            kind = "weight" if function.id == WEIGHT else "variance"
+            return self._member(kind, f"self.create_parameter([{shape}])")
+        if _LAYER.fullmatch(ast.unparse(function)):
+            text = ast.unparse(node)
+            return self._member("layer", ("" if text.startswith("nn.") else "paddle.") + text)
+        return self.generic_visit(node)
+
+    def _member(self, kind: str, value: str) -> ast.expr:
+        name = f"self.{kind}{len(self.members)}"
+        self.members.append(f"{name} = {value}")
+        return ast.Name(name)

@@ -1,0 +1,85 @@
+"""`paddle-matrix census`: every case through every loader, from this cell and from the writers."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from cellkit import inventory
+from cellkit.cases import CASES
+from cellkit.cases.case import CENSUS
+from cellkit.cell import current_cell
+from cellkit.jobs import load_samples, parameters
+from cellkit.loaders import FILE_LOADERS, OTHER_FORMAT, applies
+from cellkit.tolerances import assert_runs_alike
+
+CELL = current_cell()
+LOADERS = [name for name in FILE_LOADERS if applies(name, CELL)]
+NOTES = Path(parameters()["notes"], CELL.id)
+
+
+def note(file, value):
+    """For the count of coverage. One write a line, as workers share the file and may die."""
+    NOTES.mkdir(parents=True, exist_ok=True)
+    with (NOTES / file).open("ab", buffering=0) as lines:
+        lines.write(json.dumps(value).encode() + b"\n")
+
+
+def own_exports():
+    for name, case in CASES.items():
+        if CENSUS in case.tags:
+            about = pytest.mark.about(case=name, dtype=case.dtype, calls=case.calls or name)
+            for loader in LOADERS:
+                yield pytest.param(name, loader, None, id=f"{name}-{loader}", marks=about)
+
+
+def writers_exports():
+    """A loader is not asked for a format that it does not claim, unless that is promised."""
+    promised = parameters()["promised_other_format"]
+    across = [n for n in LOADERS if n in promised or OTHER_FORMAT in FILE_LOADERS[n].formats]
+    for saved in parameters()["models"]:
+        name, writer = saved["model"], saved["writer"]
+        about = pytest.mark.about(
+            case=name, dtype=saved["dtype"], calls=saved["calls"], writer=writer
+        )
+        for loader in LOADERS if saved["ir"] == CELL.ir else across:
+            yield pytest.param(name, loader, saved, id=f"{name}-{loader}@{writer}", marks=about)
+
+
+note("wheel.jsonl", inventory.operators_of_wheel(CELL))
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """A case's tests follow each other, so only the last export, or its failure, is kept."""
+    folder, last = tmp_path_factory.mktemp("census"), {}
+
+    def export(name):
+        prefix = folder / name / "model"
+        if name not in last:
+            last.clear()
+            try:
+                last[name] = CASES[name].export(CELL, prefix)
+                note("exports.jsonl", [name, inventory.operators_in(prefix, CELL)])
+            except (Exception, pytest.skip.Exception) as error:
+                last[name] = error
+        if isinstance(last[name], BaseException):
+            raise last[name]
+        return prefix, last[name]
+
+    return export
+
+
+@pytest.mark.parametrize(("case", "loader", "saved"), [*own_exports(), *writers_exports()])
+def test_case(case, loader, saved, exported):
+    rtol, atol = CELL.rtol, CELL.atol
+    if saved is None:
+        print(getattr(CASES[case], "line", ""))
+        (prefix, samples), dtype = exported(case), CASES[case].dtype
+    elif saved["not_written"]:
+        pytest.skip(saved["not_written"])
+    else:
+        prefix, dtype = Path(saved["folder"], "model"), saved["dtype"]
+        samples = load_samples(prefix.parent)
+        rtol, atol = max(rtol, saved["rtol"]), max(atol, saved["atol"])
+    assert_runs_alike(FILE_LOADERS[loader](prefix, CELL), samples, dtype, (rtol, atol))

@@ -1,0 +1,1 @@
+"""`census`: its rounds, and the count of what it covered."""

@@ -1,0 +1,40 @@
+"""`paddle-matrix census`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from paddle_matrix.cli import flags
+from paddle_matrix.cli.output import show_grid
+from paddle_matrix.errors import GREEN
+
+
+def define(command: flags.Command) -> None:
+    sub = command(
+        "census",
+        _census,
+        "run every operator, fusion and way of saving through every loader",
+        "-j 2",
+        "pir-cpu -- -k avg_pool2d",
+        "pir-cpu --writer legacy-cpu-ast-2.6.2 --archive models -j 2",
+    )
+    flags.add_patterns(sub, "for each release, its usual CPU cell")
+    flags.add_results(sub)
+    sub.add_argument(
+        "--writer",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="read these cells' exports too",
+    )
+    sub.add_argument("--archive", type=Path, metavar="DIR", help="keep the exports in DIR/census")
+    flags.add_running(sub, "workers, among which each cell is split")
+    flags.add_known_issues(sub)
+    flags.add_wheel(sub)
+    flags.add_batch(sub)
+
+
+def _census(given: Namespace) -> int:
+    from paddle_matrix.commands.census import CensusOptions, census
+
+    grid = census(flags.options_of(CensusOptions, given))
+    return GREEN if grid is None else show_grid(grid)

@@ -1,0 +1,69 @@
+"""The results of `census`: every operator, fusion and way of saving, through every loader."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from paddle_matrix import resources
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.matrix import Matrix
+from paddle_matrix.kinds.kind import Kind, wheel_options
+from paddle_matrix.project.sources import Source, builtin_source
+from paddle_matrix.results.model import Record, Tally
+from paddle_matrix.text import Table, some_of
+
+WRITE = builtin_source("jobs", "census_write.py")
+
+_JOBS = [resources.SUITES / "jobs" / name for name in ("census_cases.py",)]
+_READ = Source(resources.ROOT, tuple(map(str, _JOBS)), builtin=True)
+_MAX_NAMED = 40
+
+
+def _usual_cells(matrix: Matrix, cells: Sequence[Cell]) -> list[Cell]:
+    """Of those that differ only in their modes, the `ast` one in the release's default IR mode."""
+    alike: dict[tuple[str, ...], list[Cell]] = {}
+    for cell in matrix.exchange_cells(cells):
+        rest = tuple(value for axis, value in cell.axes.items() if axis != "ir")
+        alike.setdefault(rest, []).append(cell)
+    return [
+        min(own, key=lambda cell: cell.axes["ir"] != matrix.default_ir(cell.wheels.version))
+        for own in alike.values()
+    ]
+
+
+def _coverage(by_cell: Mapping[str, Record]) -> list[Table]:
+    tallies = [
+        (cell, name, tally)
+        for cell, record in by_cell.items()
+        if record.coverage
+        for name, tally in msgspec.structs.asdict(record.coverage).items()
+    ]
+    counts = [[cell, name, *_counts(tally)] for cell, name, tally in tallies]
+    names = [[c, name, some_of(t.neither, _MAX_NAMED)] for c, name, t in tallies if t.neither]
+    legend = (
+        "Operators count where an export holds them, and passes where their log says they fired."
+    )
+    tables = [
+        Table("Not covered", ["cell", "of", "names"], names),
+        Table("Coverage", ["cell", "of", "covered", "excluded", "neither"], counts, legend),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _counts(tally: Tally) -> list[str]:
+    excluded = sum(map(len, tally.excluded.values()))
+    return [str(count) for count in (len(tally.covered), excluded, len(tally.neither))]
+
+
+CENSUS = Kind(
+    name="census",
+    subfolder="census",
+    sources=lambda matrix: [_READ],
+    cells=_usual_cells,
+    settings=lambda matrix: [msgspec.to_builtins(matrix.file.promise), matrix.file.deselect],
+    runs_one_test=True,
+    required_by=lambda policy: policy.census,
+    gaps=lambda matrix, policy, cell, record, cases: [],
+    how_to_run=lambda cell: f"Run it: paddle-matrix census {cell.id}{wheel_options(cell)}",
+    summaries=_coverage,
+)

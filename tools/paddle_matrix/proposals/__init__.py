@@ -1,0 +1,1 @@
+"""`known-issues --propose`: drafts of entries, from the failures in results."""
