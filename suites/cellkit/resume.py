@@ -39,14 +39,17 @@ class Training:
         losses = []
         with compat.proving_graph_mode(current_cell()):
             for step in range(first_step, first_step + STEPS):
-                x, target = (paddle.to_tensor(normal(5, width, seed=step)) for width in (4, 2))
-                loss = nn.functional.mse_loss(self.net(x), target)
+                loss = self.loss(step)
                 loss.backward()
                 self.optimizer.step()
                 self.optimizer.clear_grad()
                 self.schedule.step()
                 losses += to_arrays(loss)
         return losses + to_arrays(list(self.net.state_dict().values()))
+
+    def loss(self, step: int) -> Any:
+        x, target = (paddle.to_tensor(normal(5, width, seed=step)) for width in (4, 2))
+        return nn.functional.mse_loss(self.net(x), target)
 
     def save(self, prefix: Path) -> None:
         paddle.save(self.net.state_dict(), f"{prefix}.pdparams")

@@ -23,6 +23,8 @@ real = pytest.mark.paddle
         (("pir", "3.3.1"), ("pir", "3.2.2"), "predictor", False),
         (("legacy", "2.6.2"), ("pir", "3.3.1"), "jit", False),
         (("legacy", "2.6.2"), ("pir", "3.3.1"), "predictor-onednn", True),
+        (("legacy", "2.6.2"), ("pir", "3.3.1"), "set_state_dict", True),
+        (("pir", "3.3.1"), ("pir", "3.2.2"), "set_state_dict", False),
     ],
 )
 def test_the_promise(writer, reader, loader, promised):
@@ -61,11 +63,13 @@ def test_an_archive_is_read_without_its_writer(cli, archive):
         ("executor", "incompatible"): 5,
         ("predictor", "passed"): 5,
         ("predictor-onednn", "passed"): 5,
+        ("set_state_dict", "passed"): 3,
     }
     assert (
         sum(count for (_, outcome), count in reads_of(AST, ran).items() if outcome == "passed")
-        == 19
+        == 22
     )
+    assert "Exchange through set_state_dict" in cli("grid").out
     assert Path("results/exchange", AST, "junit.xml").exists()
     assert sorted(each.name for each in archive.iterdir()) == [OLD, AST]
     assert all(path.read_bytes() == content for path, content in before.items())

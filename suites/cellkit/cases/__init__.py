@@ -7,10 +7,11 @@ from cellkit.cases.case import Case
 from cellkit.cases.control_flow import CONTROL_FLOW, STEPS
 from cellkit.cases.layers import LAYERS
 from cellkit.cases.models import MODELS
+from cellkit.cases.saving import SAVING
 from cellkit.cases.signatures import OPEN_DIMENSIONS, SIGNATURES
 
 CASES: ChainMap[str, Case] = ChainMap(
-    MODELS, LAYERS, CONTROL_FLOW, STEPS, SIGNATURES, OPEN_DIMENSIONS, *census.FAMILIES
+    MODELS, LAYERS, CONTROL_FLOW, STEPS, SIGNATURES, OPEN_DIMENSIONS, SAVING, *census.FAMILIES
 )
 
 # One would hide the other, and its tests would pass on the wrong case.

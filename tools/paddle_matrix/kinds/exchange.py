@@ -7,7 +7,7 @@ import msgspec
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import LOADERS
 from paddle_matrix.config.matrix import Matrix
-from paddle_matrix.config.promise import is_promised
+from paddle_matrix.config.promise import CHECKPOINT_LOADER, is_promised
 from paddle_matrix.config.schema import Policy
 from paddle_matrix.kinds.kind import Gap, Kind, wheel_options
 from paddle_matrix.project.sources import builtin_source
@@ -35,6 +35,7 @@ def _unread_writers(
         return
     read = {case.subject.writer for case in cases.values()}
     reader, promise = (cell.axes["ir"], cell.wheels.version), matrix.file.promise
+    ways = (*LOADERS, CHECKPOINT_LOADER)
 
     def is_owed(writer: Cell) -> bool:
         if writer is cell:
@@ -43,7 +44,7 @@ def _unread_writers(
         return (
             writer.axes["device"] == cell.axes["device"]
             and writer.wheels.is_release
-            and any(is_promised(promise, name, writer=side, reader=reader) for name in LOADERS)
+            and any(is_promised(promise, name, writer=side, reader=reader) for name in ways)
         )
 
     writers = matrix.exchange_cells(matrix.cells)

@@ -1,0 +1,1 @@
+"""Ways of saving other than a plain `jit.save`: what their tests and cases share."""
