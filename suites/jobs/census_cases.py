@@ -62,9 +62,9 @@ def exported(tmp_path_factory):
                 last[name] = CASES[name].export(CELL, prefix)
                 note("exports.jsonl", [name, inventory.operators_in(prefix, CELL)])
             except (Exception, pytest.skip.Exception) as error:
-                last[name] = error
+                last.update({name: error, None: error.__traceback__})
         if isinstance(last[name], BaseException):
-            raise last[name]
+            raise last[name].with_traceback(last[None])
         return prefix, last[name]
 
     return export

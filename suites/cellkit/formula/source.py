@@ -40,6 +40,7 @@ _INTO = {
 }
 _BACK = """
 
+@paddle.jit.not_to_static
 def plain(value):
     if isinstance(value, (list, tuple)):
         return [plain(each) for each in value]

@@ -104,7 +104,7 @@ F.ctc_loss(reshape(mat, [6, 2, 3]), t([[1, 2], [2, 2]], 'int32'), t([6, 5]), t([
 F.ctc_loss(reshape(mat, [6, 2, 3]), t([[0, 1], [1, 1]], 'int32'), t([6, 5]), t([2, 1]), 2, 'none')
 F.rnnt_loss(reshape(mat, [1, 4, 3, 3]), t([[1, 2]], 'int32'), t([4], 'int32'), t([2], 'int32'))
 incubate.identity_loss(x, 'mean')  # f64
-metric.accuracy(mat, reshape(src[:6], [6, 1]), 3), mat  # f64
+metric.accuracy(mat, reshape(src[:6], [6, 1]), 3), -mat  # f64
 nn.functional.loss.edit_distance(small, small[:, ::-1], False, None, label + 1, 6 - label)
 text.viterbi_decode(seq, mat, label % 5 + 1)  # f64
 text.viterbi_decode(seq, mat, label % 5 + 1, include_bos_eos_tag=False)

@@ -114,6 +114,10 @@ add_n([x, y, z])  # f64 f16 bf16 i32 i64 c64
 gcd(i, j)  # fixed
 lcm(i, j)  # fixed
 x + 0.1  # f64 f16 bf16 i32 i64 bool c64
+x + 0.1, -x
+tanh(x) + 0.1
+tanh(x + 0.1)  # f64
+tanh(x) * 1
 x - 3  # f64 f16 bf16 i32 i64 bool c64
 2.5 - x
 x * 0.1  # f64 f16 bf16 i32 i64 bool c64
@@ -157,10 +161,10 @@ less_than(ties, ties2)  # f64 f16 bf16 i32 i64 bool c64
 less_equal(ties, ties2)  # f64 f16 bf16 i32 i64 bool c64
 x > 0.1
 col <= row  # f64 f16 bf16 i32 i64 bool c64
-equal_all(x[0, 0] > 0, x[0, 1] > 0), equal_all(x, x), x  # f64 i32 i64 bool
+equal_all(x[0, 0] > 0, x[0, 1] > 0), equal_all(x, x), -x  # f64 i32 i64 bool
 isclose(x, y, 0.5, 0.1)  # f64 c64
 isclose(log(x), log(x), equal_nan=True), isclose(log(x), log(x))  # f64 i32 i64
-allclose(x, x + 0.01, 0.0, 0.02), allclose(x, x + 0.01, 0.0, 0.005), x  # f64
+allclose(x, x + 0.01, 0.0, 0.02), allclose(x, x + 0.01, 0.0, 0.005), -x  # f64
 logical_and(mask, mask2)
 logical_or(mask, mask2)
 logical_xor(mask, mask2)
@@ -180,7 +184,7 @@ where(mask, 0.1, x)  # f64 f16 bf16 c64
 where(mask)
 isin(i, pick)  # fixed
 isin(src, pick, invert=True)
-is_empty(x), is_empty(hollow), x  # f64 i32 i64
+is_empty(x), is_empty(hollow), -x  # f64 i32 i64
 """)
 
 # An integer that has been through a float comes back as another.
@@ -189,15 +193,15 @@ LARGE_INTEGERS = formulas(
         line.replace("BIG", name)
         for name in ("big", "big32")
         for line in (
-            *("BIG + 2", "BIG - 1", "BIG * 3", "BIG // 3", "BIG % 10", "-BIG", "abs(BIG)"),
+            *("-(BIG + 2)", "abs(BIG - 1)", "BIG * 3", "BIG // 3", "BIG % 10", "-BIG", "abs(BIG)"),
             *("BIG + BIG", "sum(BIG, 1)", "max(BIG, 1)", "cumsum(BIG, 1)", "argmax(BIG, 1)"),
             *("sort(BIG)", "clip(BIG, 0)", "concat([BIG, BIG], 1)", "BIG[:, 1:4]", "BIG.T"),
             *("reshape(BIG, [-1, 2, 3])", "tile(BIG, [1, 2])", "BIG.astype('float64')"),
         )
     ),
     """
-i + 16777217
-i + 9007199254740993
+abs(i + 16777217)
+abs(i + 9007199254740993)
 i * 16777217
 full_like(i, 9007199254740993) + i
 full([6], 9007199254740993, 'int64') + i

@@ -15,13 +15,13 @@ vision.ops.psroi_pool(deep[:1], boxes, t([6], 'int32'), 3)
 vision.ops.psroi_pool({_ONE_IMAGE}, 1, 0.7)
 vision.ops.nms(boxes)  # f64
 vision.ops.nms(boxes, 0.15, row)
-vision.ops.matrix_nms(batch_boxes, F.sigmoid(seq), 0.3, 0.2, 5, 8)  # f64
+vision.ops.matrix_nms(batch_boxes, F.sigmoid(seq), 0.3, 0.2, 5, 8, return_index=True)  # f64
 vision.ops.matrix_nms(batch_boxes, F.sigmoid(seq), 0.3, 0.2, 5, 8, True, 1.5, -1, False, True)
 vision.ops.box_coder(boxes, [0.1, 0.1, 0.2, 0.2], boxes2)  # f64
 vision.ops.box_coder(boxes, v(6, 4), batch_boxes / 4, 'decode_center_size', False)  # f64
-vision.ops.prior_box(img, odd, [2.0]), img  # f64
+vision.ops.prior_box(img, odd, [2.0]), -img  # f64
 vision.ops.prior_box(img, odd, [2.0], [4.0], [2.0], flip=True, clip=True, offset=0.3,
-    steps=[1.5, 0.5], min_max_aspect_ratios_order=True), img
+    steps=[1.5, 0.5], min_max_aspect_ratios_order=True), -img
 vision.ops.yolo_box(deep[:1], {_SIZE}, {_ANCHORS}, 1, 0.3, 8)
 vision.ops.yolo_box(deep[:1], {_SIZE}, [10, 13, 16, 30], 3, 0.1, 4, False, scale_x_y=1.2,
     iou_aware=True, iou_aware_factor=0.3)

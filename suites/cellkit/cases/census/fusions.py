@@ -47,7 +47,7 @@ _AFTER_ANYTHING = (
     "k = {}; F.relu(k), k",
     "k = {}; F.relu(k) + k",
     "k = {}; concat([k, tanh(k)], 1)",
-    "F.relu(F.relu({}) * -2 + 1)",
+    "F.relu(F.relu({}) * 2 - 1)",
 )
 _AFTER_IMAGES = (
     *("nn.BatchNorm2D(4, epsilon=0.3)({})", "F.relu(nn.BatchNorm2D(4)({}))"),
@@ -163,9 +163,10 @@ matmul(x, w(4, 6).T)
 x * exp(w(6)) + sum(w(3, 6), 0)
 F.conv2d(img, w(3, 4, 3, 3) * v(3, 1, 1, 1))
 x + cast(cast(w(6) * 9, 'int32'), 'float32')
-x + 1, w(3) * 2
-x + 1, w(3)
-x + 1, full([2], 0.1)
+-x, w(3) * 2
+-x, w(3)
+-x, full([2], 0.1)
+-x, x
 f = nn.Linear(6, 6); c = ones([6, 6]); k = f(mat) * c; c[0] = f(mat)[0]; k + c
 c = zeros([6]); c[:3] += row[:3]; c
 c = w(6) * 2; k = x * c; c[0] = x[0, 0]; k + c

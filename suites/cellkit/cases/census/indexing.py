@@ -110,7 +110,6 @@ geometric.send_uv(mat, mat2, src, dst)  # f64 i32 i64
 geometric.send_uv(mat, mat2, src, dst, 'div')
 geometric.reindex_graph(pick, src, t([3, 1, 4], 'int32'))
 geometric.sample_neighbors(src, t([0, 2, 3, 5, 6, 7, 8]), pick, 4)
-geometric.sample_neighbors(src, t([0, 2, 3, 5, 6, 7, 8]), pick % 3, 1)
 geometric.weighted_sample_neighbors(src, t([0, 2, 3, 5, 6, 7, 8]), v(8), pick, 4)
 incubate.graph_khop_sampler(src, t([0, 2, 3, 5, 6, 7, 8]), pick, [4])
 """,

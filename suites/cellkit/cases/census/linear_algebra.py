@@ -101,10 +101,10 @@ linalg.eigh(spd)  # f64 c64
 linalg.eigh(sq, 'U')
 linalg.eigvalsh(spd)  # f64 c64
 linalg.eigvalsh(sq, 'U')
-linalg.matrix_rank(mat * (row > 0).astype('float32')), mat
-linalg.matrix_rank(mat, 1.5), mat  # f64 c64
-linalg.matrix_rank(spd, abs(scalar), hermitian=True), spd  # f64 c64
-linalg.matrix_rank(mat, atol=0.5, rtol=0.3), mat
+linalg.matrix_rank(mat * (row > 0).astype('float32')), -mat
+linalg.matrix_rank(mat, 1.5), -mat  # f64 c64
+linalg.matrix_rank(spd, abs(scalar), hermitian=True), -spd  # f64 c64
+linalg.matrix_rank(mat, atol=0.5, rtol=0.3), -mat
 linalg.matrix_exp(one_sq / 4)  # f64 i32 i64 bool
 linalg.householder_product(tall, row[:4])  # f64 i32 i64 c64
 """)

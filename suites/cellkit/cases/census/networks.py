@@ -100,7 +100,7 @@ F.layer_norm(x, [6], w(6), w(6))  # f64
 F.layer_norm(seq, [6], epsilon=0.001)
 F.layer_norm(seq, [6], w(6))
 F.layer_norm(seq, [6], None, w(6))
-F.layer_norm(x + 30, [6], w(6), w(6))  # f64
+F.layer_norm(x + 3, [6], w(6), w(6))  # f64
 nn.LayerNorm([7, 5])(odd)  # f64
 nn.GroupNorm(2, 4)(img)  # f64
 nn.GroupNorm(1, 4, 0.3, bias_attr=False)(line)

@@ -57,7 +57,7 @@ renorm(seq, 2, 1, 1.5)  # f64
 renorm(seq, 1, -1, 4.0)
 trace(mat)  # f64 f16 i32 i64 c64
 trace(img, -1, 2, -1)
-numel(x), x  # f64 f16 bf16 i32 i64 bool c64
+numel(x), -x  # f64 f16 bf16 i32 i64 bool c64
 trapezoid(x, dx=0.3)  # f64
 cumulative_trapezoid(x, y, axis=-1)  # f64
 """,

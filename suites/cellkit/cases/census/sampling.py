@@ -21,7 +21,7 @@ k = x * 1; tensor.random.exponential_(k, 2.0) + x
 distribution.Dirichlet(pos).sample()
 F.gumbel_softmax(x, 0.5)
 F.gumbel_softmax(x, hard=True, axis=0)
-F.class_center_sample(label, 9, 5)
+F.class_center_sample(label, 9, 5)[0], -label
 """)
 
 FAMILIES = [SAMPLING]

@@ -43,7 +43,7 @@ repeat_interleave(row[:3], pick + 1, 0)  # f64 bf16 i32 i64
 meshgrid(row, row2[:4])  # f64 i32 i64 c64
 cartesian_prod([row, row2])  # f64 i32 i64 c64
 combinations(row, 2)  # f64 i32 i64 c64
-shape(x), x  # f64 f16 bf16 i32 i64 bool c64
+shape(x), -x  # f64 f16 bf16 i32 i64 bool c64
 """)
 
 JOINING = formulas("""
@@ -119,12 +119,12 @@ full_like(x, 0.1) + x  # f64 i32 i64 c64
 full_like(x, 7, 'int32') + i.astype('int32')
 ones([6]) + x, zeros([6]) - x  # f64 f16 bf16 c64
 ones_like(x) + x, zeros_like(x) - x  # f64 i32 i64 c64
-empty([0, 6]), empty_like(hollow), x  # f64 f16 bf16 i32 i64 bool c64
+empty([0, 6]), empty_like(hollow), -x  # f64 f16 bf16 i32 i64 bool c64
 eye(6) * mat  # f64 f16 bf16 c64
 eye(6, 4) + tall  # f64 f16 bf16 c64
 arange(6) + i
 arange(0.5, 2.0, 0.25) * x  # f64 f16 bf16 c64
-arange(shape(x)[0]), x  # f64 f16 bf16 i32 i64 bool c64
+arange(shape(x)[0]), -x  # f64 f16 bf16 i32 i64 bool c64
 arange(pick[0], 9, 2)
 range(0, 5, 1) * x  # f64 f16 bf16 c64
 linspace(-1, 2, 6) * x  # f64 f16 bf16 c64
@@ -148,7 +148,7 @@ k = x * 1; assign(y, k); k + x * y  # f64 i32 i64 bool c64
 # Tensors with no elements, and with no axes.
 EDGES = formulas(
     *(
-        f"{line}, x"
+        f"{line}, -x"
         for line in (
             *("exp(hollow)", "F.relu(nothing)", "hollow + hollow", "nothing * row", "hollow.T"),
             *("reshape(nothing, [3, 0, 2])", "matmul(nothing, mat)", "x[:, 3:3]", "x[x > 99]"),
@@ -165,8 +165,8 @@ EDGES = formulas(
     ),
     "F.softmax(scalar) + scalar",
     "F.log_softmax(scalar) + scalar",
-    "argmax(scalar), scalar",
-    "scalar * 0.3 + 2",
+    "argmax(scalar), -scalar",
+    "scalar * 0.3 - scalar",
 )
 
 FAMILIES = [RESHAPING, JOINING, PADDING, DIAGONALS, MAKING, EDGES]

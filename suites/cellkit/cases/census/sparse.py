@@ -30,7 +30,7 @@ SPARSE = formulas(
         )
     ),
     f"{_COO}; s.values(), s.indices()",
-    f"{_COO}; sparse.isnan(s).values(), unit",
+    f"{_COO}; sparse.isnan(s).values(), -unit",
     f"{_COO}; sparse.sin(s.to_sparse_csr()).to_dense()",
     f"{_VOXELS}; sparse.nn.Conv3D(4, 2, 2)(s).to_dense()",
     f"{_VOXELS}; sparse.nn.functional.max_pool3d(s, 2, 1).to_dense()",
