@@ -6,12 +6,12 @@ from typing import Any
 
 from paddle_matrix.ci.jobs import TOOL_PYTHON, CiJob
 
-# Each share is three jobs, and one more reports. 200 is what `parallel:matrix` allows, and is
+# Each share is up to four jobs, and one more reports. 200 is what `parallel:matrix` allows, and is
 # well below the 500 active jobs of GitLab's free tier.
-MAX_SHARES = (200 - 1) // 3
+MAX_SHARES = (200 - 1) // 4
 
 _TOOL = 'paddle-matrix --matrix "$MATRIX_FILE"'
-_GRID = f'{_TOOL} grid --plan "$PLAN" --plan-exchange "$PLAN"'
+_GRID = f'{_TOOL} grid --plan "$PLAN" --plan-exchange "$PLAN" --plan-census "$CENSUS_PLAN"'
 _STEPS = {
     "run": ("run", f'{_TOOL} run "$CELLS" --plan "$PLAN" -j 2', "results/"),
     "write": ("run", f'{_TOOL} exchange "$CELLS" --archive models --write-only', "models/"),
@@ -20,16 +20,20 @@ _STEPS = {
         f'{_TOOL} exchange "$CELLS" --plan "$PLAN" --archive models --read-only -j 2',
         "results/exchange/",
     ),
+    "census": ("run", f'{_TOOL} census "$CELLS" -j 2', "results/census/"),
 }
 
 
-def child_pipeline(jobs: Sequence[CiJob], plan: str, matrix_file: str) -> dict[str, Any]:
+def child_pipeline(
+    jobs: Sequence[CiJob], plan: str, matrix_file: str, census: Sequence[CiJob] = ()
+) -> dict[str, Any]:
     pipeline: dict[str, Any] = {
         "stages": ["run", "read", "report"],
         # Without a rule, a child of a merge request's pipeline would have no jobs.
         "workflow": {"rules": [{"when": "always"}]},
         "variables": {
             "PLAN": plan,
+            "CENSUS_PLAN": " ".join(job.cell_ids for job in census),
             "MATRIX_FILE": {"value": matrix_file, "expand": False},
             "PADDLE_MATRIX_CACHE": "$CI_PROJECT_DIR/.paddle-matrix-cache",
             # The parent's values of these two take precedence.
@@ -45,8 +49,10 @@ def child_pipeline(jobs: Sequence[CiJob], plan: str, matrix_file: str) -> dict[s
         },
     }
     for job in jobs:
-        for step in _STEPS:
+        for step in ("run", "write", "read"):
             pipeline[f"{step} {job.name}"] = _job(job, step)
+    for job in census:
+        pipeline[f"census {job.name}"] = _job(job, "census")
     pipeline["report"] = {
         "stage": "report",
         "when": "always",

@@ -18,13 +18,14 @@ def define(command: flags.Command) -> None:
     flags.add_paths(sub)
     flags.add_output(sub)
     flags.add_plan(sub, "these cells must have a result")
-    sub.add_argument(
-        "--plan-exchange",
-        action="append",
-        default=[],
-        metavar="PATTERN",
-        help="these cells must have an exchange result",
-    )
+    for kind in ("exchange", "census"):
+        sub.add_argument(
+            f"--plan-{kind}",
+            action="append",
+            default=[],
+            metavar="PATTERN",
+            help=f"these cells must have a result of `{kind}`",
+        )
     sub.add_argument("--policy", metavar="NAME", help="this policy's cells must have a result")
     against = sub.add_mutually_exclusive_group()
     flags.add_baseline(against.add_argument)

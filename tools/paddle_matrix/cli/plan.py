@@ -28,9 +28,8 @@ def define(command: flags.Command) -> None:
         metavar="DEVICES",
         help="with --hosted-only, keep these devices, as in 'cuda,xpu'",
     )
-    sub.add_argument(
-        "--outputs", action="store_true", help="print `matrix=` and `cells=` for $GITHUB_OUTPUT"
-    )
+    sub.add_argument("--outputs", action="store_true", help="print the lines for $GITHUB_OUTPUT")
+    sub.add_argument("--no-census", action="store_true", help="plan no jobs for the census")
 
 
 def _plan(given: Namespace) -> int:

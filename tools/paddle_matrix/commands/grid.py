@@ -8,7 +8,7 @@ from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.grid.compare import compare_releases, compare_with_baseline
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.grid.model import Grid
-from paddle_matrix.kinds import EXCHANGE, SUITES
+from paddle_matrix.kinds import CENSUS, EXCHANGE, SUITES
 from paddle_matrix.results.discovery import Found, find_results
 from paddle_matrix.results.model import Planned
 from paddle_matrix.results.plan import planned
@@ -37,13 +37,14 @@ class GridOptions(ResultOptions):
     matrix: Path | None = None
     plan: Sequence[str] = ()
     plan_exchange: Sequence[str] = ()
+    plan_census: Sequence[str] = ()
     policy: str | None = None
     compare: Sequence[str] | None = None  # the old release and the new
 
 
 def grid(options: GridOptions) -> Grid:
     found = options.find()
-    wider = options.plan or options.plan_exchange or options.policy
+    wider = options.plan or options.plan_exchange or any(options.plan_census) or options.policy
     merged = options.merged(found, _wider_plan(options, found) if wider else ())
     if options.compare:
         merged.comparison = compare_releases(merged, *options.compare)
@@ -55,7 +56,13 @@ def _wider_plan(options: GridOptions, found: Sequence[Found]) -> list[tuple[Plan
     matrix = load_matrix(options.matrix)
     plan = requirements_of(matrix, options.policy, found, None).plan if options.policy else []
     matrix = with_found_candidates(matrix, found)
-    for kind, patterns in ((SUITES, options.plan), (EXCHANGE, options.plan_exchange)):
+    # A pipeline that plans no census passes an empty variable.
+    census = list(filter(None, options.plan_census))
+    for kind, patterns in (
+        (SUITES, options.plan),
+        (EXCHANGE, options.plan_exchange),
+        (CENSUS, census),
+    ):
         cells = kind.cells(matrix, matrix.select(patterns)) if patterns else []
         plan += [(planned(cell), kind.name) for cell in cells]
     return plan

@@ -10,6 +10,7 @@ from paddle_matrix.ci.jobs import plan_jobs
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.matrix import EVERYTHING, Matrix, load_matrix
 from paddle_matrix.errors import UsageError, suggest
+from paddle_matrix.kinds import CENSUS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,7 @@ class PlanOptions:
     hosted_only: bool = False
     enable: str = ""
     outputs: bool = False
+    no_census: bool = False
 
 
 def plan(options: PlanOptions) -> str:
@@ -37,15 +39,26 @@ def plan(options: PlanOptions) -> str:
         if not options.hosted_only or cell.device.hosted or cell.axes["device"] in enabled
     ]
     whole = _as_patterns(matrix, cells)
+    limit = gitlab.MAX_SHARES if options.ci == "gitlab" else github.MAX_JOBS
+    jobs = plan_jobs(cells, shards=options.shards, limit=limit)
+    # Not in another IR mode than the release's own: nobody has listed the faults there.
+    counted = [] if options.no_census else CENSUS.cells(matrix, cells)
+    counted = [c for c in counted if c.axes["ir"] == matrix.default_ir(c.wheels.version)]
+    census = plan_jobs(counted, shards=options.shards, limit=limit) if counted else []
     if options.ci == "gitlab":
-        jobs = plan_jobs(cells, shards=options.shards, limit=gitlab.MAX_SHARES)
         inside = matrix.path.resolve().is_relative_to(Path.cwd().resolve())
         file = matrix.path.resolve().relative_to(Path.cwd().resolve()) if inside else matrix.path
         # JSON is YAML too, and has only one way to quote.
-        return json.dumps(gitlab.child_pipeline(jobs, whole, file.as_posix()), indent=2)
-    jobs = plan_jobs(cells, shards=options.shards, limit=github.MAX_JOBS)
+        return json.dumps(gitlab.child_pipeline(jobs, whole, file.as_posix(), census), indent=2)
     document = json.dumps(github.strategy_matrix(jobs))
-    return f"matrix={document}\ncells={whole}" if options.outputs else document
+    outputs = {
+        "matrix": document,
+        "cells": whole,
+        "census_matrix": json.dumps(github.strategy_matrix(census)),
+        "census_cells": " ".join(job.cell_ids for job in census),
+    }
+    lines = (f"{name}={value}" for name, value in outputs.items())
+    return "\n".join(lines) if options.outputs else document
 
 
 def _as_patterns(matrix: Matrix, cells: list[Cell]) -> str:

@@ -14,9 +14,10 @@ from paddle_matrix.text import Table, some_of
 
 WRITE = builtin_source("jobs", "census_write.py")
 
-_JOBS = [resources.SUITES / "jobs" / name for name in ("census_cases.py",)]
+_JOBS = [resources.SUITES / "jobs" / name for name in ("census_cases.py", "census_saving.py")]
 _READ = Source(resources.ROOT, tuple(map(str, _JOBS)), builtin=True)
-_MAX_NAMED = 40
+_MAX_NAMED = 20
+_LEGEND = "An operator counts where an export holds it, and a pass where its log says it fired."
 
 
 def _usual_cells(matrix: Matrix, cells: Sequence[Cell]) -> list[Cell]:
@@ -39,15 +40,13 @@ def _coverage(by_cell: Mapping[str, Record]) -> list[Table]:
         for name, tally in msgspec.structs.asdict(record.coverage).items()
     ]
     counts = [[cell, name, *_counts(tally)] for cell, name, tally in tallies]
-    names = [[c, name, some_of(t.neither, _MAX_NAMED)] for c, name, t in tallies if t.neither]
-    legend = (
-        "Operators count where an export holds them, and passes where their log says they fired."
+    gaps = (
+        f"Not covered in {cell}, of its {name}: {some_of(tally.neither, _MAX_NAMED)}."
+        for cell, name, tally in tallies
+        if tally.neither
     )
-    tables = [
-        Table("Not covered", ["cell", "of", "names"], names),
-        Table("Coverage", ["cell", "of", "covered", "excluded", "neither"], counts, legend),
-    ]
-    return [table for table in tables if table.rows]
+    header = ["cell", "of", "covered", "excluded", "neither"]
+    return [Table("Coverage", header, counts, " ".join([_LEGEND, *gaps]))] if counts else []
 
 
 def _counts(tally: Tally) -> list[str]:

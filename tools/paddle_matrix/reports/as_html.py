@@ -13,7 +13,7 @@ import jinja2
 import msgspec
 
 from paddle_matrix import resources
-from paddle_matrix.grid import causes, views
+from paddle_matrix.grid import causes, operators, views
 from paddle_matrix.grid.model import Column, Grid, repeats_one_test
 from paddle_matrix.results.model import FAILING, Outcome, Status
 from paddle_matrix.text import Table
@@ -39,7 +39,9 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    script = (_FOLDER / "grid.js").read_text("utf-8")
+    data = _data(grid)
+    scripts = ["grid.js", *["operators.js"] * bool(data["operators"]["rows"])]
+    script = "\n".join((_FOLDER / name).read_text("utf-8") for name in scripts)
     comparison = grid.comparison
     return environment.get_template("grid.html").render(
         grid=grid,
@@ -56,12 +58,13 @@ def render(
         to_look_at=causes.to_look_at(grid),
         left_out=views.left_out(grid),
         tables=grid.all_tables,
+        has_operators=bool(data["operators"]["rows"]),
         limit=_MAX_LISTED,
         style=(_FOLDER / "grid.css").read_text("utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # With no "<", nothing in the data can end its element.
-        data=msgspec.json.encode(_data(grid)).decode().replace("<", "\\u003c"),
+        data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
     )
 
 
@@ -94,7 +97,20 @@ def _data(grid: Grid) -> dict[str, Any]:
         "issues": grid.known_issues,
         "changed": sorted({row_of[c.test] for c in changes if c.test in row_of}),
         "kinds": _kinds_of_rows(grid, row_of),
+        "operators": _operators(grid, row_of),
     }
+
+
+def _operators(grid: Grid, row_of: dict[str, int]) -> dict[str, Any]:
+    """Each square is its finding, whether that is red, and the row of the test that it is from."""
+    routes, rows = operators.operator_table(grid)
+
+    def squares(row: operators.Row) -> list[tuple[int, int, int] | None]:
+        found = map(row.worst.get, routes)
+        return [each and (each[0], int(each[1]), row_of[each[2]]) for each in found]
+
+    listed = [(row.calls, " ".join(sorted(row.operators)), squares(row)) for row in rows]
+    return {"routes": routes, "rows": listed}
 
 
 def _kinds_of_rows(grid: Grid, row_of: dict[str, int]) -> dict[int, str]:

@@ -18,6 +18,7 @@ from paddle_matrix.text import one_line
 # `--timeout` is for tests. Importing Paddle from a cold disk, or a test module, may take longer.
 _START_SECONDS = 300.0
 _MIN_SECONDS_OUTSIDE_TESTS = 20.0
+_GLANCE_SECONDS = 3.0
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Life:
     worker: Worker
     findings: Findings
     log_position: int
+    is_builtin: bool  # a user's test may fork, and the fork's death looks like its own
     limit: float = _START_SECONDS  # for the test that runs, or else for the next event
     since: float = field(default_factory=time.monotonic)
     stage: str = "collect"
@@ -50,12 +52,19 @@ class Life:
     def next_event(self) -> Event | Fault:
         """Or how the worker ended, or why it has to."""
         worker = self.worker
+        stuck = ""
         while True:
             deadline = min(self.since + self.limit, self.stage_since + self.short_limit)
+            glance = time.monotonic() + _GLANCE_SECONDS if self.is_builtin else math.inf
             try:
-                return worker.next_event(deadline) or worker.death(self.stage)
+                return worker.next_event(min(deadline, glance)) or worker.death(self.stage)
             except Silence:
                 waited = time.monotonic() - self.stage_since
+            if stuck:  # it has had its time to die
+                return worker.crash(stuck, self.stage)
+            stuck = worker.fatal_signal() if self.is_builtin else ""
+            if stuck or time.monotonic() < deadline:
+                continue
             if time.monotonic() >= self.since + self.limit:
                 return worker.hang(self.limit, self.stage, waited)
             hang = worker.hang(self.short_limit, self.stage, waited)

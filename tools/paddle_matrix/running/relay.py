@@ -23,6 +23,7 @@ class Relay:
     orders: Mapping[str, object]  # those that all its workers have in common
     share: Share
     only: list[str] | None
+    is_builtin: bool
     is_last_source: bool
     earlier: Sequence[str]  # the ids that the sources before this one gave
     on_result: Callable[[str], None]
@@ -45,7 +46,7 @@ class Relay:
         only = self.only or list(self.expected) or None
         orders = {**self.orders, "done": list(self.cases), "only": only}
         with self.launcher.worker(orders) as worker:
-            life = Life(worker, self.findings, worker.log_start)
+            life = Life(worker, self.findings, worker.log_start, self.is_builtin)
             while isinstance(event := life.next_event(), dict):
                 match event["event"]:
                     case "result":

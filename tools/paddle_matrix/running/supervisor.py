@@ -98,6 +98,7 @@ class Supervisor:
                 self._orders(source, share),
                 share,
                 only,
+                is_builtin=source.builtin,
                 is_last_source=source is self.job.sources[-1],
                 earlier=list(self.cases),
                 on_result=count,

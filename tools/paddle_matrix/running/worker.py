@@ -1,11 +1,11 @@
 """One life of the test process, seen from outside: its events, and how it ended."""
 
 import contextlib
+import dataclasses
 import json
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from paddle_matrix import system
@@ -18,11 +18,14 @@ _MAX_NATIVE_STACK = 256_000
 _STACK_SECONDS = 2.0
 _DYING_SECONDS = 10.0
 _PYTEST_FRAME = re.compile(r'(?m)^  File ".*[/\\](_pytest|pluggy|cellkit[/\\]harness)[/\\].*\n')
+# What faulthandler writes first.
+_FATAL = re.compile(r"Fatal Python error: (.*)")
+_SIGNALS = {"Segmentation fault": "SIGSEGV", "Aborted": "SIGABRT", "Bus error": "SIGBUS"}
 
 _ORDERS_FILE, _SCHEDULE_FILE, _STACK_FILE = "orders.json", "schedule.json", "stack.txt"
 
 
-@dataclass
+@dataclasses.dataclass
 class Launcher:
     """Gives one worker after another: a fork of the last one's parent, or else a new process."""
 
@@ -131,13 +134,24 @@ class Worker:
 
     def death(self, stage: str) -> Fault:
         """How the process ended, as the fault of whatever it was doing."""
-        name, stack = system.signal_name(self.exit_code), self._new_stack()
-        text = f"died on {name}" if name else f"the process exited with status {self.exit_code}"
+        crash = self.crash(system.signal_name(self.exit_code), stage)
         if self._group and self._fork_status is None:
-            text = f"its parent was lost: {text}"
+            lost = "its parent was lost: "
+            return dataclasses.replace(crash, text=lost + crash.text, trace=lost + crash.trace)
+        return crash
+
+    def crash(self, name: str, stage: str) -> Fault:
+        """A death on the signal of that name, or else an exit."""
+        text = f"died on {name}" if name else f"the process exited with status {self.exit_code}"
+        stack = self._new_stack()
         frames = frames_in(stack, self.log_excerpt(self._last_logged, limit=_MAX_NATIVE_STACK))
         trace = f"{text}\n\n{stack}".strip()
         return Fault("crashed", text, trace, signal=name, stage=stage, frames=frames)
+
+    def fatal_signal(self) -> str:
+        """One that it got, though it lives: on a corrupt heap, Paddle's handler can deadlock."""
+        found = _FATAL.match(self._stack.read_text("utf-8", errors="replace"))
+        return _SIGNALS.get(found[1], "") if found else ""
 
     def hang(self, limit: float, stage: str, waited: float) -> Fault:
         """Where the process stands, as a fault. It goes on until this worker's block ends."""

@@ -24,6 +24,8 @@ jobs:
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
       cells: ${{ steps.plan.outputs.cells }}
+      census_matrix: ${{ steps.plan.outputs.census_matrix }}
+      census_cells: ${{ steps.plan.outputs.census_cells }}
     env:
       CELLS: ${{ vars.PADDLE_MATRIX_CELLS || 'matrix' }}
       # A fork's code is kept off your own runners.
@@ -149,14 +151,48 @@ jobs:
           name: results-read-${{ matrix.name }}-${{ github.run_attempt }}
           path: results/
 
+  census:
+    name: census ${{ matrix.name }}
+    needs: plan
+    if: needs.plan.outputs.census_cells != ''
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.census_matrix) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    env:
+      CELLS: ${{ matrix.cells }}
+      PYTHONS: ${{ matrix.pythons }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        id: python
+        with:
+          python-version: "3.11"
+      - run: python -m pip install "$PADDLE_MATRIX_SOURCE"
+      - run: for python in $PYTHONS; do uv python install "$python"; done
+      - uses: actions/cache@v5
+        with:
+          path: ~/.cache/paddle-matrix
+          key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
+      - run: paddle-matrix census "$CELLS" -j 2
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: results-census-${{ matrix.name }}-${{ github.run_attempt }}
+          path: results/
+
   # Make this the required check. It always runs, since a skipped job counts as a success.
   report:
-    needs: [plan, run, read]
+    needs: [plan, run, read, census]
     if: always()
     runs-on: ubuntu-latest
     timeout-minutes: 15
     env:
       PLAN: ${{ needs.plan.outputs.cells }}
+      CENSUS_PLAN: ${{ needs.plan.outputs.census_cells }}
       POLICY: ${{ vars.PADDLE_MATRIX_POLICY || 'cpu' }}
     steps:
       - uses: actions/checkout@v6
@@ -173,7 +209,8 @@ jobs:
           path: results
       - name: Merge
         run: |
-          grid() { paddle-matrix grid --plan "$PLAN" --plan-exchange "$PLAN" "$@"; }
+          plans=(--plan "$PLAN" --plan-exchange "$PLAN" --plan-census "$CENSUS_PLAN")
+          grid() { paddle-matrix grid "${plans[@]}" "$@"; }
           grid -o report/grid.html || true
           grid --format markdown >> "$GITHUB_STEP_SUMMARY" || true
           grid --format github || true

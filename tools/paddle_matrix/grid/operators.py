@@ -1,0 +1,71 @@
+"""The census as a table: what its cases call, against release and loader."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from paddle_matrix.config.loaders import LOADERS
+from paddle_matrix.grid.model import Grid
+from paddle_matrix.results.model import FAILING, PASSING, Case, Outcome
+from paddle_matrix.text import natural
+
+
+class Finding(IntEnum):
+    """From the most harmless to the most harmful, which is the one that nobody is told of."""
+
+    SKIPPED = 0
+    RIGHT = 1
+    INCOMPATIBLE = 2
+    ERROR = 3
+    CRASH = 4
+    WRONG = 5
+
+
+Route = tuple[str, str, str]  # the cell, the writer if that is another, and the loader
+
+
+@dataclass
+class Row:
+    calls: str
+    operators: set[str] = field(default_factory=set)  # in its exports
+    worst: dict[Route, tuple[Finding, bool, str]] = field(default_factory=dict)  # is red; the test
+
+    @property
+    def rank(self) -> tuple[int, bool, int]:
+        finding, is_red, _ = max(self.worst.values())
+        return finding, is_red, sum(each[0] is finding for each in self.worst.values())
+
+
+def finding_of(case: Case) -> Finding:
+    if case.outcome in PASSING:
+        return Finding.RIGHT
+    if case.outcome is Outcome.SKIPPED:
+        return Finding.SKIPPED
+    if case.failure and case.failure.mismatch:
+        return Finding.WRONG
+    if case.ended_process:
+        return Finding.CRASH
+    return Finding.INCOMPATIBLE if case.outcome is Outcome.INCOMPATIBLE else Finding.ERROR
+
+
+def operator_table(grid: Grid) -> tuple[list[Route], list[Row]]:
+    """Silent wrong numbers come first."""
+    rows: dict[str, Row] = {}
+    for column in grid.columns:
+        for test, case in column.cases.items():
+            subject = case.subject
+            if subject.calls and subject.loader:
+                row = rows.get(subject.calls) or rows.setdefault(subject.calls, Row(subject.calls))
+                row.operators.update(subject.operators.split())
+                route = column.id, subject.writer, subject.loader
+                found = finding_of(case), case.outcome in FAILING, test
+                # A known fault must not hide a new one.
+                row.worst[route] = max(row.worst.get(route, found), found, key=lambda f: (f[1], f))
+
+    def order(route: Route) -> tuple[object, ...]:
+        cell, writer, loader = route
+        release = natural(grid.by_id[cell].axes.get("paddle", ""))
+        return release, cell, natural(writer), (*LOADERS, loader).index(loader), loader
+
+    routes = sorted({route for row in rows.values() for route in row.worst}, key=order)
+    by_name = sorted(rows.values(), key=lambda row: row.calls.lower())
+    return routes, sorted(by_name, key=lambda row: row.rank, reverse=True)
