@@ -63,14 +63,15 @@ class Formula(Case):
         try:
             layer = self.layer()
             samples = [_eager(layer, inputs, seed) for seed, inputs in enumerate(batches)]
+            self._require_dependence(samples[0].outputs, samples[-1].outputs)
         except Exception as error:
             reason = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
             if (cell.version, cell.place) == (self.home, "cpu"):
-                raise BadCase(
-                    f"eager mode has to run this case on {self.home}: {reason}"
-                ) from error
+                raise BadCase(f"eager mode has to run it on {self.home}: {reason}") from error
             pytest.skip(f"eager mode cannot do it: {reason}")
-        self._require_dependence(samples[0].outputs, samples[-1].outputs)
+        if cell.pir and not layer.parameters():
+            # Before 3.1 the Predictor refuses a model with none, which would hide the operator.
+            layer.unused = layer.create_parameter([1])
         input_spec = [
             spec(*self._shape(name, array), dtype=array.dtype.name, name=name)
             for name, array in zip(self.source.inputs, batches[0])
@@ -84,7 +85,9 @@ class Formula(Case):
 
     def _require_dependence(self, first: list[Array], other: list[Array]) -> None:
         if not self.constant and all(map(np.array_equal, first, other)):
-            raise BadCase("its outputs do not follow its inputs: change it, or say why they cannot")
+            raise ValueError(
+                "its outputs do not follow its inputs: change it, or say why they cannot"
+            )
 
 
 def _eager(layer: Any, inputs: list[Array], seed: int) -> Sample:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from cellkit.formula.inputs import INPUTS, takes_dtype
 from cellkit.formula.naming import CONSTANT, POSITIVE_WEIGHT, WEIGHT
 
-_LAYER = re.compile(r"(nn|sparse\.nn|audio\.features)\.[A-Z]\w*|nn\.utils\.\w+")
+_LAYER = re.compile(r"(nn[\w.]*|sparse\.nn|audio\.features)\.[A-Z]\w*|nn\.utils\.\w+")
 _MODULE = """\
 import paddle
 import paddle.nn.functional as F
@@ -22,15 +22,11 @@ from paddle import nn
 
 class Net(nn.Layer):
     def __init__(self):
-        super().__init__()
-        {members}
+        super().__init__(){members}
 
     def forward(self, {inputs}):
         {body}
 """
-
-# Before 3.1 the Predictor refuses a model without parameters, which would hide the operator.
-_SPARE = "self.unused = self.create_parameter([1])"
 
 # The Predictor's arrays carry neither bfloat16 nor complex numbers, which would hide the operator.
 _INTO = {
@@ -75,7 +71,7 @@ def source_of(line: str, dtype: str) -> Source:
         result = f"plain({result})"
     text = _MODULE.format(
         helper=_BACK * (dtype in _INTO),
-        members="\n        ".join(writer.members or [_SPARE]),
+        members="".join(f"\n        {member}" for member in writer.members),
         inputs=", ".join(inputs),
         body="\n        ".join([*steps, f"return {result}"]),
     )

@@ -14,6 +14,8 @@ from paddle_matrix.running.worker import Launcher
 
 _PYTEST_OK, _PYTEST_FAILED, _PYTEST_NO_TESTS = 0, 1, 5
 _EXIT_CASE = "(exit)"
+# Paddle keeps threads and memory for every model that it has run: 2 GiB after 600 of them.
+_TESTS_OF_A_WORKER = 600
 
 
 @dataclass
@@ -58,6 +60,10 @@ class Relay:
                         tests = [test for test in self._own_tests if test not in self.cases]
                         life.waiting = set(tests)
                         life.saw_fault |= self._collection_failed
+                        if self.findings.job.split:
+                            self._tainting.update(
+                                tests[_TESTS_OF_A_WORKER - 1 : _TESTS_OF_A_WORKER]
+                            )
                         worker.schedule(tests, list(self._tainting))
                     case _:
                         life.on_step(event)

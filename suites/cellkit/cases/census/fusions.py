@@ -47,10 +47,10 @@ _AFTER_ANYTHING = (
     "k = {}; F.relu(k), k",
     "k = {}; F.relu(k) + k",
     "k = {}; concat([k, tanh(k)], 1)",
-    "F.relu(F.relu({}) * 2 - 1)",
+    "F.relu(F.relu({}) * 2 - 0.1)",
 )
 _AFTER_IMAGES = (
-    *("nn.BatchNorm2D(4, epsilon=0.3)({})", "F.relu(nn.BatchNorm2D(4)({}))"),
+    *("nn.BatchNorm2D(4, epsilon=0.001)({})", "F.relu(nn.BatchNorm2D(4)({}))"),
     *("nn.GroupNorm(2, 4)({})", "F.prelu({}, w(4))", "F.pad({}, [1, 0, 2, 1])"),
     *(f"{{}} + w({shape})" for shape in ("6", "4, 1, 1", "1, 4, 1, 1", "1, 1, 6, 1", "4, 6, 6")),
     *("{} * w(4, 1, 1) + w(4, 1, 1)", "{} + img3", "img3 + {}", "F.relu({} + img)"),
@@ -90,6 +90,9 @@ PATTERNS = formulas(
             "matmul(x, w(6)) + w(1)",
             "reshape(matmul(x, w(6, 6)), [-1, 2, 3]) + w(3)",
             "reshape(matmul(x, w(6, 6)), [-1, 1, 6]) + w(6)",
+            "k = matmul(reshape(seq, [-1, 6]), reshape(w(2, 3, 4), [6, 4])); "
+            "reshape(k, [-1, 5, 4]) + w(4)",
+            "reshape(F.linear(seq, w(6, 4), w(4)), [-1, 5, 2, 2])",
             "matmul(squeeze(pixel, [2, 3]), w(6, 4))",
             "matmul(reshape(pixel, [-1, 6]), w(6, 4))",
             "matmul(flatten(pixel, 1), w(6, 4)) + w(4)",
@@ -110,6 +113,8 @@ PATTERNS = formulas(
             "k = F.conv2d(nhwc, w(4, 4, 2, 2), data_format='NHWC'); "
             "nn.BatchNorm2D(4, data_format='NHWC')(k)",
             "nn.BatchNorm2D(6, data_format='NHWC')(F.conv2d(img, w(6, 4, 1, 1)))",
+            "nn.BatchNorm2D(4)(F.conv2d_transpose(img, w(4, 4, 3, 3)) + w(1, 4, 1, 1))",
+            "nn.BatchNorm2D(6)(F.conv2d_transpose(img, w(4, 6, 1, 1)) + w(6))",
             "nn.BatchNorm3D(4)(F.conv3d(vol, w(4, 4, 2, 2, 2)))",
             "nn.BatchNorm1D(4)(F.conv1d(line, w(4, 4, 3)))",
             "img * F.hardsigmoid(F.conv2d(F.adaptive_avg_pool2d(img, 1), w(4, 4, 1, 1), w(4)))",

@@ -112,6 +112,9 @@ F.local_response_norm(img, 3)  # f64
 F.local_response_norm(nhwc, 2, 0.3, 0.6, 1.5, 'NHWC')
 incubate.nn.functional.fused_rms_norm(seq, w(6), w(6), 0.1, 2)[0]
 incubate.nn.functional.fused_layer_norm(seq, w(6), w(6), 0.1, begin_norm_axis=2)[0]
+nn.quant.quant_layers.FakeQuantAbsMax()(x)
+nn.quant.quant_layers.MovingAverageAbsMaxScale()(x)
+nn.quant.weight_quantize(tile(one_sq, [16, 16]).astype('float16'), arch=80)
 nn.SpectralNorm([6, 4], 1, 2)(tall)  # f64
 nn.utils.weight_norm(nn.Linear(6, 4))(x)  # f64
 nn.utils.spectral_norm(nn.Linear(6, 4))(x)  # f64

@@ -30,6 +30,11 @@ SPARSE = formulas(
         )
     ),
     f"{_COO}; s.values(), s.indices()",
+    *(
+        f"s = sparse.sparse_coo_tensor(t([[0, 1]]), row[:2]{shape}); "
+        "sparse.divide(s, sparse.sin(s)).values()"
+        for shape in (", [2]", "")
+    ),
     f"{_COO}; sparse.isnan(s).values(), -unit",
     f"{_COO}; sparse.sin(s.to_sparse_csr()).to_dense()",
     f"{_VOXELS}; sparse.nn.Conv3D(4, 2, 2)(s).to_dense()",
