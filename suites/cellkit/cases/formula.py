@@ -63,7 +63,7 @@ class Formula(Case):
         try:
             layer = self.layer()
             samples = [_eager(layer, inputs, seed) for seed, inputs in enumerate(batches)]
-            self._require_dependence(samples[0].outputs, samples[-1].outputs)
+            self._require_usable(samples)
         except Exception as error:
             reason = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
             if (cell.version, cell.place) == (self.home, "cpu"):
@@ -83,11 +83,12 @@ class Formula(Case):
         is_open = not self.fixed and INPUTS[name].shape[:1] == (None,)
         return [None, *array.shape[1:]] if is_open else [*array.shape]
 
-    def _require_dependence(self, first: list[Array], other: list[Array]) -> None:
+    def _require_usable(self, samples: list[Sample]) -> None:
+        if any(np.isnan(output).any() for sample in samples for output in sample.outputs):
+            raise ValueError("an output holds NaN")
+        first, other = samples[0].outputs, samples[-1].outputs
         if not self.constant and all(map(np.array_equal, first, other)):
-            raise ValueError(
-                "its outputs do not follow its inputs: change it, or say why they cannot"
-            )
+            raise ValueError("its outputs do not follow its inputs: change it, or say why not")
 
 
 def _eager(layer: Any, inputs: list[Array], seed: int) -> Sample:

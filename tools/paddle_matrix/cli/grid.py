@@ -3,7 +3,8 @@
 from argparse import Namespace
 
 from paddle_matrix.cli import flags
-from paddle_matrix.cli.output import show_grid
+from paddle_matrix.cli.output import print_data, show_grid
+from paddle_matrix.errors import GREEN, NOT_GREEN
 
 
 def define(command: flags.Command) -> None:
@@ -32,6 +33,16 @@ def define(command: flags.Command) -> None:
     against.add_argument(
         "--compare", nargs=2, metavar=("OLD", "NEW"), help="show what changed between two releases"
     )
+    sub = command("compatibility", _compatibility, "print what works, as Markdown", "results")
+    flags.add_paths(sub)
+
+
+def _compatibility(given: Namespace) -> int:
+    from paddle_matrix.commands.grid import ResultOptions, compatibility
+
+    page, is_green = compatibility(flags.options_of(ResultOptions, given))
+    print_data(page)
+    return GREEN if is_green else NOT_GREEN
 
 
 def _grid(given: Namespace) -> int:

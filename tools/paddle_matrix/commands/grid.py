@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.errors import UsageError
 from paddle_matrix.grid.compare import compare_releases, compare_with_baseline
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.grid.model import Grid
 from paddle_matrix.kinds import CENSUS, EXCHANGE, SUITES
+from paddle_matrix.reports.compatibility import compatibility_page
 from paddle_matrix.results.discovery import Found, find_results
 from paddle_matrix.results.model import Planned
 from paddle_matrix.results.plan import planned
@@ -49,6 +51,15 @@ def grid(options: GridOptions) -> Grid:
     if options.compare:
         merged.comparison = compare_releases(merged, *options.compare)
     return merged
+
+
+def compatibility(options: ResultOptions) -> tuple[str, bool]:
+    """The page, and whether the results are green."""
+    merged = options.merged(options.find(), ())
+    if not any(column.cases and "paddle" in column.axes for column in merged.columns):
+        where = ", ".join(options.paths) or options.results
+        raise UsageError(f"{where}: no cell's tests are there. Give the results of a run.")
+    return compatibility_page(merged), merged.green
 
 
 def _wider_plan(options: GridOptions, found: Sequence[Found]) -> list[tuple[Planned, str]]:

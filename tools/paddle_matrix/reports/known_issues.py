@@ -1,20 +1,19 @@
 """The table of known issues, for the manual."""
 
-import re
 from collections.abc import Sequence
 
 from paddle_matrix.config.known_issues import Entry, KnownIssue
 from paddle_matrix.config.selectors import describe
-from paddle_matrix.reports.markdown import document, escape
-from paddle_matrix.text import one_line
+from paddle_matrix.reports.markdown import document, escape, prose
+from paddle_matrix.text import some_of
 
 
 def known_issues_page(entries: Sequence[Entry]) -> str:
     lines = [
         "# Known issues in Paddle",
         "",
-        "Generated from `suites/known_issues.toml` by `paddle-matrix known-issues`.",
-        "[Writing tests](writing-tests.md#known-issues) explains the file.",
+        "Generated from `suites/known_issues.toml` and `suites/census/known_*.toml` by `paddle-matrix known-issues`.",
+        "[Writing tests](writing-tests.md#known-issues) explains the files.",
         "",
         "| Id | Where | What happens | Shows as | Workaround |",
         "|---|---|---|---|---|",
@@ -23,17 +22,21 @@ def known_issues_page(entries: Sequence[Entry]) -> str:
 
 
 def _row(issue: KnownIssue) -> str:
-    where = describe(issue.cells)
-    if issue.writer is not None:
-        where += f", reading models of {describe(issue.writer)}"
+    showings = issue.showings
+    wheres = (describe(each.cells) for each in showings)
+    where = "; ".join(dict.fromkeys(part for each in wheres for part in each.split("; ")))
+    if all(each.writer for each in showings):
+        writers = dict.fromkeys(describe(each.writer or {}) for each in showings)
+        where += f", reading models of {'; '.join(writers)}"
     link = f" (<{issue.upstream.replace('|', '%7C')}>)" if issue.upstream else ""
-    shows = issue.exception or issue.signal or issue.mismatch or str(issue.outcome)
-    shows += f" in {place}" if (place := issue.frame or issue.stage) else ""
-    summary, workaround = _prose(issue.summary) + link, _prose(issue.workaround)
+    shows = some_of(list(dict.fromkeys(map(_shows_as, showings))), 3)
+    shows += "; intermittent" * issue.intermittent
+    summary, workaround = prose(issue.summary) + link, prose(issue.workaround)
     return f"| `{issue.id}` | {escape(where)} | {summary} | {escape(shows)} | {workaround} |"
 
 
-def _prose(text: str) -> str:
-    """Backticks mark code, as in Markdown. Everything else stays text."""
-    parts = re.split(r"`([^`|]+)`", one_line(text, 2000))
-    return "".join(f"`{part}`" if at % 2 else escape(part) for at, part in enumerate(parts))
+def _shows_as(issue: KnownIssue) -> str:
+    if issue.mismatch:
+        return "NaN" if issue.mismatch == "nan" else f"wrong {issue.mismatch}"
+    shows = issue.exception or issue.signal or str(issue.outcome)
+    return shows + (f" in {place}" if (place := issue.frame or issue.stage) else "")

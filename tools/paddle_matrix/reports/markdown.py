@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from paddle_matrix.text import printable_name
+from paddle_matrix.text import one_line, printable_name
 
 # GitHub drops a step summary over 1 MiB without a word. This leaves room for a sign-off beside it.
 MAX_BYTES = 900_000
@@ -14,6 +14,12 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"}
 
 def escape(text: str) -> str:
     return _MARKUP.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), printable_name(text))
+
+
+def prose(text: str) -> str:
+    """Backticks mark code, as in Markdown. Everything else stays text."""
+    parts = re.split(r"`([^`|]+)`", one_line(text, 2000))
+    return "".join(f"`{part}`" if at % 2 else escape(part) for at, part in enumerate(parts))
 
 
 def code(text: str) -> str:

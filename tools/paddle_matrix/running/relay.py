@@ -15,6 +15,7 @@ from paddle_matrix.running.worker import Launcher
 _PYTEST_OK, _PYTEST_FAILED, _PYTEST_NO_TESTS = 0, 1, 5
 _EXIT_CASE = "(exit)"
 # Paddle keeps threads and memory for every model that it has run: 2 GiB after 600 of them.
+# So a split job's worker is ended after this many tests, or its last, as after a memory error.
 _TESTS_OF_A_WORKER = 600
 
 
@@ -61,9 +62,7 @@ class Relay:
                         life.waiting = set(tests)
                         life.saw_fault |= self._collection_failed
                         if self.findings.job.split:
-                            self._tainting.update(
-                                tests[_TESTS_OF_A_WORKER - 1 : _TESTS_OF_A_WORKER]
-                            )
+                            self._tainting.update(tests[:_TESTS_OF_A_WORKER][-1:])
                         worker.schedule(tests, list(self._tainting))
                     case _:
                         life.on_step(event)
