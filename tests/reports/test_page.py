@@ -9,7 +9,7 @@ from paddle_matrix import reports
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results.discovery import find_results
-from paddle_matrix.results.model import Case, Outcome, Status
+from paddle_matrix.results.model import Case, Failure, Outcome, Status, Subject
 from support import AST, SOT, make_result
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
@@ -118,3 +118,36 @@ def test_a_large_grid_draws_only_a_part_and_filters_the_whole(show):
     expect(rows(page)).to_have_count(2 * drawn)
     page.get_by_label("Text").fill("1999")
     expect(rows(page)).to_have_text(["test_1999"])
+
+
+def census_case(calls, loader, outcome="passed", operators="", **failure):
+    subject = Subject(calls, loader, calls=calls, operators=operators)
+    return Case(Outcome(outcome), subject=subject, failure=Failure(**failure) if failure else None)
+
+
+def test_operators_come_silent_faults_first_and_can_be_searched(show):
+    cases = {
+        f"c.py::t[op{n}-{loader}]": census_case(f"op{n}", loader)
+        for n in range(2500)
+        for loader in ("jit", "executor", "predictor", "predictor-onednn")
+    }
+    cases |= {
+        "c.py::t[a]": census_case("a", "jit", "known", exception="TypeError"),
+        "c.py::t[b]": census_case(MARKUP, "jit", "crashed", ending="crashed"),
+        "c.py::t[z]": census_case(
+            "zoom", "predictor", "known", "bilinear_interp", mismatch="values"
+        ),
+        "c.py::t[z2]": census_case("zoom", "predictor"),
+    }
+    releases = ("2.6.2", "3.0.0", "3.1.1", "3.2.2", "3.3.1")
+    page = show(
+        Grid([Column(each, Status.FAILED, "", {"paddle": each}, cases) for each in releases])
+    )
+    names = page.locator("#operators tbody th")
+    assert names.all_inner_texts()[:3] == ["zoom", MARKUP, "a"]
+    assert names.count() < 200  # of 2,503 rows, from 50,000 results
+    expect(page.locator("#operators thead tr:last-child th")).to_have_count(20)
+    page.fill("#operator-search", "Interp")
+    expect(names).to_have_text(["zoom"])
+    page.locator("#operators button").last.click()
+    expect(page.locator("#detail-title")).to_have_text("c.py::t[z] in 3.3.1: known")

@@ -239,3 +239,19 @@ def test_a_share_may_be_empty_but_not_lost(tmp_path, two_cores, second_share, st
     write(tmp_path / "conftest.py", conftest)
     result, _ = run_suite(tmp_path, "def test_only(): pass", parallel=2, split=True)
     assert result.record.status == status, result.record.reason
+
+
+def test_a_crash_whose_handler_deadlocks_is_a_crash_and_not_a_hang(tmp_path):
+    suite = """
+    import faulthandler
+    def test_stuck():
+        faulthandler.disable()
+        libc = ctypes.CDLL(None)
+        libc.signal(signal.SIGABRT, libc.pause)  # in the place of Paddle's handler
+        faulthandler.enable(open("stack.txt", "a"))
+        os.abort()
+    def test_after(): pass
+    """
+    result, _ = run_suite(tmp_path, suite)
+    assert outcomes(result) == {"test_stuck": "crashed", "test_after": "passed"}
+    assert result.cases["test_a.py::test_stuck"].failure.signal == "SIGABRT"
