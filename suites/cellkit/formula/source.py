@@ -41,7 +41,7 @@ def plain(value):
     if isinstance(value, (list, tuple)):
         return [plain(each) for each in value]
     if paddle.is_complex(value):
-        return paddle.as_real(value)
+        return paddle.as_real(paddle.conj(value))  # of a view, eager mode in 2.6 gets it wrong
     if paddle.base.data_feeder.convert_dtype(value.dtype) in ('uint16', 'bfloat16'):
         return value.astype('float32')
     return value
