@@ -1,9 +1,12 @@
 """The census's families of cases."""
 
-from cellkit.cases.case import Case
+from dataclasses import replace
+
+from cellkit.cases.case import CENSUS, SUITES, Case
 from cellkit.cases.census import (
     activations,
     arithmetic,
+    custom,
     detection,
     fusions,
     indexing,
@@ -14,10 +17,15 @@ from cellkit.cases.census import (
     shapes,
     sparse,
 )
+from cellkit.cases.census.quick import QUICK
 
 _MODULES = (
     *(arithmetic, reductions, shapes, indexing, linear_algebra, activations, networks),
-    *(detection, sampling, sparse, fusions),
+    *(detection, sampling, sparse, custom, fusions),
 )
 
 FAMILIES: list[dict[str, Case]] = [family for module in _MODULES for family in module.FAMILIES]
+
+for _name in QUICK:
+    [_family] = (family for family in FAMILIES if _name in family)
+    _family[_name] = replace(_family[_name], tags=(SUITES, CENSUS))

@@ -38,7 +38,7 @@ F.softplus(x)  # f64 c64
 F.softplus(x, 2)
 F.softplus(x, 2, 1)
 F.thresholded_relu(x)  # f64
-F.thresholded_relu(x, 0.3, -2.0)
+F.thresholded_relu(x, 0.3, value=-2.0)
 F.prelu(x, w(1))  # f64
 F.prelu(img, w(4))
 F.prelu(line, w(4), 'NCL')

@@ -3,7 +3,7 @@
 from cellkit.cases.formula import formulas
 
 UNARY = formulas("""
-abs(x)  # f64 i32 i64 c64
+abs(x)  # f64 i32 i64 c64 c128
 acos(unit)  # f64 c64
 acosh(pos + 1)  # f64 i32 i64 c64
 angle(x)  # f64 c64
@@ -21,7 +21,7 @@ deg2rad(x)  # f64 f16 bf16 i32 i64 bool c64
 digamma(pos)  # f64 i32 i64
 erf(x)  # f64 f16 i32 i64
 erfinv(unit)  # f64
-exp(x)  # f64 f16 i32 i64 c64
+exp(x)  # f64 f16 i32 i64 c64 c128
 expm1(x)  # f64 f16 i32 i64 c64
 floor(x)  # f64 f16 bf16 i32 i64
 frac(x)  # f64
@@ -44,7 +44,7 @@ rad2deg(x)  # f64 f16 bf16 i32 i64 bool c64
 reciprocal(pos)  # f64 i32 i64 c64
 round(x)  # f64 i32 i64 c64
 round(ties)
-round(x, 2)  # f64 i32 i64 c64
+round(x, decimals=2)  # f64 i32 i64 c64
 rsqrt(pos)  # f64 i32 i64
 sgn(x)  # f64 c64
 sign(x)  # f64 i32 i64 c64
@@ -85,10 +85,10 @@ amp.debugging.check_numerics(x, 'op', 'x')  # f64 f16 bf16
 """)
 
 BINARY = formulas("""
-add(x, y)  # f64 i32 i64 bool c64
+add(x, y)  # f64 i32 i64 bool c64 c128
 subtract(x, y)  # f64 bf16 i32 i64 c64
-multiply(x, y)  # f64 bf16 i32 i64 bool c64
-divide(x, y)  # f64 i32 i64 c64
+multiply(x, y)  # f64 bf16 i32 i64 bool c64 c128
+divide(x, y)  # f64 i32 i64 c64 c128
 divide(i, j, rounding_mode='trunc')
 divide(x, pos, rounding_mode='floor')
 floor_divide(x, y)  # f64 f16 bf16 i32 i64
@@ -116,6 +116,7 @@ lcm(i, j)  # fixed
 x + 0.1  # f64 f16 bf16 i32 i64 bool c64
 x + 0.1, -x
 tanh(x) + 0.1
+-x, w(6) + 0.1
 tanh(x + 0.1)  # f64
 tanh(x) * 1
 x - 3  # f64 f16 bf16 i32 i64 bool c64

@@ -3,7 +3,7 @@
 from cellkit.cases.formula import formulas
 
 PRODUCTS = formulas("""
-matmul(x, mat)  # f64 i32 i64 c64
+matmul(x, mat)  # f64 i32 i64 c64 c128
 matmul(seq, seq2, transpose_y=True)
 matmul(seq, seq2, transpose_x=True)
 matmul(tall, seq, True, True)

@@ -16,7 +16,7 @@ REDUCTIONS = formulas(
         )
     ),
     """
-sum(x, 1)  # f64 f16 bf16 i32 i64 bool c64
+sum(x, 1)  # f64 f16 bf16 i32 i64 bool c64 c128
 mean(x, 1)  # f64 i32 i64 c64
 max(x, 1)  # f64 i32 i64
 min(x, 1)  # f64 i32 i64

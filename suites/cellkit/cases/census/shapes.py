@@ -47,7 +47,7 @@ shape(x), -x  # f64 f16 bf16 i32 i64 bool c64
 """)
 
 JOINING = formulas("""
-concat([x, y], 1)  # f64 f16 bf16 i32 i64 bool c64
+concat([x, y], 1)  # f64 f16 bf16 i32 i64 bool c64 c128
 concat([x, y])
 concat([img, img2, img3], -2)
 concat([x, col], t(1))
