@@ -18,6 +18,11 @@ def test_a_lost_job_is_red_until_it_is_run_again(service, installed, tmp_path):
     init = ["paddle-matrix", "init", project, "--ci", service.__name__.lower()]
     assert process(init, tmp_path, installed.env).status == 0
     edit(project / "matrix.toml", '["builtin", ', "[")
+    edit(
+        project / "matrix.toml",
+        "timeout = ",
+        'deselect = ["suites/jobs/census_cases.py"]\ntimeout = ',
+    )
     cells = '{ paddle = "newest", device = "cpu", ir = "pir", graph = "ast" }'
     edit(project / "matrix.toml", "[policy.cpu]", f"[policy.one]\ncells = {cells}\n[policy.cpu]")
     variables = {
@@ -34,10 +39,10 @@ def test_a_lost_job_is_red_until_it_is_run_again(service, installed, tmp_path):
 
     # The older release is outside the policy, so only the plan can notice that its job was lost.
     assert not pipeline.run(lose="run cpu-3.2.2"), pipeline.log
-    both = {"suites": "passed", "exchange": "passed"}
-    assert grid() == {AST: both, OLDER: both | {"suites": "missing"}}, pipeline.log
+    every = {"suites": "passed", "exchange": "passed", "census": "passed"}
+    assert grid() == {AST: every, OLDER: every | {"suites": "missing"}}, pipeline.log
     if service is GitHub:
         assert f"::error title=missing%3A {OLDER}::" in pipeline.log
         assert "NOT GREEN" in pipeline.summary.read_text()
     assert pipeline.run(), pipeline.log
-    assert grid() == {AST: both, OLDER: both}
+    assert grid() == {AST: every, OLDER: every}

@@ -18,7 +18,7 @@ from paddle_matrix.running.batch import retire_results, run_cells
 from paddle_matrix.running.cell import Run
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.repeating import split_only_tests
-from paddle_matrix.text import shortened
+from paddle_matrix.text import say, shortened, some_of
 
 _WRITE_TEST = "suites/jobs/census_write.py"
 # A fault that is already understood shows thousands of times.
@@ -43,8 +43,10 @@ def census(
         writing = list(dict.fromkeys([*writers.cells, *(cells if archive else ())]))
         written = {}
         if writing:
+            say(f"Saving the exports of {some_of([cell.id for cell in writing])}.")
             results = write_round(_writing(run), writing, folder, entries, scratch)
             written, entries = {each.record.id: each for each in results}, read_archive(folder)
+            say("Taking the census.")
         named = [*(cell.id for cell in writers.cells), *writers.archived]
         read = {writer: entries[writer] for writer in named if writer in entries}
         lost = [cell for cell in writing if _is_lost(run.job, written[cell.id], entries)]

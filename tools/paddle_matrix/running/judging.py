@@ -100,6 +100,8 @@ class Judge:
 
     def _listing(self, attempt: Attempt) -> list[KnownIssue]:
         named = self._index.naming(attempt.test, attempt.subject.case)
+        if not attempt.subject.loader:  # it only saves its case, so no later stage can fail
+            named = [each for each in named if not each.cases or each.stage == "export"]
         return [issue for issue in named if self._is_about_writer(issue, attempt.subject.writer)]
 
     def _is_about_writer(self, issue: KnownIssue, writer: str) -> bool:

@@ -85,7 +85,8 @@ F.softmax_with_cross_entropy(x, unsqueeze(label, 1), return_softmax=True)  # f64
 F.nll_loss(x, label)  # f64
 F.nll_loss(x, label, v(6), 2, 'none')
 F.kl_div(x, unit)  # f64
-F.kl_div(x, y, 'batchmean', log_target=True)
+F.kl_div(x, y, 'sum', log_target=True)
+F.kl_div(x, unit, 'batchmean')  # fixed
 F.label_smooth(unit)  # f64
 F.label_smooth(unit, v(1, 6), 0.3)
 F.margin_ranking_loss(x, y, sign(z), 0.3)  # f64

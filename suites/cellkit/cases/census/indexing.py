@@ -90,7 +90,7 @@ k = x * 1; k.reshape_([-1, 3]); k  # f64 f16 bf16 i32 i64 bool c64
 
 LISTS = formulas("""
 a = tensor.array_write(x, t([0])); tensor.array_write(y, t([1]), a);
-    tensor.array_read(a, t([1])), tensor.array_length(a)
+    tensor.array_read(a, t([1])) - tensor.array_read(a, t([0]))
 a = tensor.create_array('float32', [x, y]); tensor.manipulation.tensor_array_to_tensor(a, 1)
 a = tensor.create_array('float32', [x, y, z]); concat(a, 1), stack(a)
 a = tensor.create_array('float32', [x, y, z]); a.pop(1), a[0]

@@ -125,9 +125,9 @@ signal.frame(wave, 8, 3)  # f64 i32 i64 c64
 signal.frame(row, 4, 1, axis=0)
 signal.overlap_add(seq, 2)  # f64 i32 i64 c64
 signal.overlap_add(tall, 3, axis=0)
-as_real(signal.stft(wave, 8))
-as_real(signal.stft(wave, 8, 3, 6, v(6)))
-as_real(signal.stft(wave, 8, 3, center=False, normalized=True, onesided=False))
+as_real(conj(signal.stft(wave, 8)))
+as_real(conj(signal.stft(wave, 8, 3, 6, v(6))))
+as_real(conj(signal.stft(wave, 8, 3, center=False, normalized=True, onesided=False)))
 signal.istft(complex(seq, seq2), 8, 2)
 audio.features.MelSpectrogram(sr=64, n_fft=16, hop_length=4, n_mels=3, f_min=1.0)(wave)  # f64
 """)

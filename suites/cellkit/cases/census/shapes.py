@@ -61,7 +61,8 @@ hstack([x, col]), vstack([x, y]), dstack([x, y])
 column_stack([row, row2])
 split(x, 2, 1)  # f64 f16 bf16 i32 i64 bool
 split(img, [1, -1, 2], -1)
-split(img, [1, 3], 1)
+split(img, [1, 3, 2], -1)
+split(img, [1, -1], 1)
 chunk(img, 3, 2)  # f64 f16 bf16 i32 i64 bool
 tensor_split(mat, 4, 1)  # f64 f16 bf16 i32 i64 bool c64
 unbind(seq, 1)  # f64 f16 bf16 i32 i64 bool c64
