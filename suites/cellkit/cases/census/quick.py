@@ -22,6 +22,7 @@ QUICK = (
     "getitem(img,~,~,-99~2)",
     "getitem(x,-1,-2)",
     "getitem+add+subtract+edit_distance(small,small,~,~~-1,False,None,label,1,6,label)",
+    "getitem+householder_product(tall,row,~4)-complex64",
     "getitem+index_put(mat,pick,pick2,row,~3)",
     "getitem+psroi_pool(deep,~1,boxes,t((6),int32),3)",
     "getitem+sparse_coo_tensor+sin+divide+values(t(((0,1))),row,~2,s,s)",
