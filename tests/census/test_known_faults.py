@@ -6,6 +6,7 @@ import tomllib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from paddle_matrix.config.cells import facts_of
 from paddle_matrix.config.known_issues import known_issues_of, load_known_issues
@@ -161,3 +162,11 @@ def test_drafts_part_wrong_numbers_by_operator_and_name_only_the_cells_that_fail
 def test_a_drafts_message_matches_the_failure_that_it_came_from(text):
     message = Fault("failed", text, "", "ValueError").message
     assert re.search(_pattern(message, "ValueError"), text)
+
+
+def test_a_draft_about_a_writer_loads_and_covers_that_writers_test(cli, outcome):
+    subject = Subject("abs(x)", "jit", writer=OLD)
+    make_result("r", AST, {"a.py::test[x]": replace(wrong("abs"), subject=subject)})
+    drafts = write("drafts.toml", cli("known-issues", "--propose", "r").out)
+    edit(drafts, '= ""', '= "Words."')
+    assert outcome(drafts, WRONG, writer=OLD) == "known"

@@ -30,13 +30,7 @@ class Evidence:
                 self.project = Snapshot(folder, _test_files(own))
             except TooLarge as error:
                 self.problem = f"{error}; list what its tests do not need in a .gitignore"
-        # The entries count below, less their words for people.
-        lists = {entry.path.resolve() for entry in known_issues}
-        hashes = {
-            name: digest
-            for name, digest in (self.project.hashes.items() if self.project else ())
-            if folder / name not in lists
-        }
+        hashes = self.project.hashes if self.project else {}
         chosen = [os.path.relpath(target, each.root) for each in sources for target in each.targets]
         self.digest = digest_of(
             [
@@ -72,5 +66,6 @@ def _test_files(source: Source) -> Iterator[Path]:
 def _digest_of_builtin() -> str:
     suites = resources.SUITES
     files = (p for p in suites.rglob("[!.]*") if p.suffix in _BUILTIN_SUFFIXES and p.is_file())
+    # Known issues count by their entries, without the words for people.
     counted = (path for path in files if path not in resources.BUILTIN_ISSUES)
     return digest_of({path.relative_to(suites).as_posix(): hash_of(path) for path in counted})

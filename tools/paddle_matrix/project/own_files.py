@@ -21,10 +21,11 @@ _STARTS = {
     "HTML": rb"(?s:\s*<!doctype html>.*? paddle-matrix</title>)",
     "CSV": rb'"cell","status","test","outcome"',
     "Markdown": rb"##? " + _VERDICT,
-    "known issues": rb"# Known issues in Paddle\r?\n\r?\nGenerated from ",
+    "pages": rb"# (Known issues in Paddle|Compatibility today)\r?\n\r?\nGenerated (from|by) ",
     "cells": rb'\[\s*\{"id": "[^"]+", "ir": |((pir|legacy)-\S+( +unsupported: .*)?\r?\n){2}',
     "checksums": rb"[0-9a-f]{64}  signoff\.json",
     "progress": rb"nox > |\[\d+/\d+\] (pir|legacy)-|(pir|legacy)-\S+: (installing|running) ",
+    "census": rb"Saving the exports of (pir|legacy)-",
     "messages": rb"paddle-matrix: error: |::error title=|Details: .*grid\.html|The record is in ",
 }
 _START = re.compile(b"|".join(_STARTS.values()))
