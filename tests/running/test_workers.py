@@ -255,3 +255,16 @@ def test_a_crash_whose_handler_deadlocks_is_a_crash_and_not_a_hang(tmp_path):
     result, _ = run_suite(tmp_path, suite)
     assert outcomes(result) == {"test_stuck": "crashed", "test_after": "passed"}
     assert result.cases["test_a.py::test_stuck"].failure.signal == "SIGABRT"
+
+
+def test_a_split_jobs_worker_is_replaced_after_so_many_tests(tmp_path, monkeypatch):
+    monkeypatch.setattr("paddle_matrix.running.relay._TESTS_OF_A_WORKER", 4)
+    suite = """
+    @pytest.mark.parametrize("number", range(11))
+    def test_it(number):
+        if number == 1: ctypes.string_at(0)
+    """
+    result, notes = run_suite(tmp_path, suite, split=True)
+    assert list(outcomes(result).values()) == ["passed", "crashed", *["passed"] * 9]
+    workers = [notes[f"test_it[{number}]"][0][0] for number in range(11)]
+    assert [workers.count(each) for each in dict.fromkeys(workers)] == [2, 4, 4, 1]

@@ -49,21 +49,22 @@ class Relay:
         only = self.only or list(self.expected) or None
         orders = {**self.orders, "done": list(self.cases), "only": only}
         with self.launcher.worker(orders) as worker:
+            last: set[str] = set()  # the tests after which this worker ends
             life = Life(worker, self.findings, worker.log_start, self.is_builtin)
             while isinstance(event := life.next_event(), dict):
                 match event["event"]:
                     case "result":
                         self._record(event["id"], life.result(event))
-                        life.tainted |= event["id"] in self._tainting
+                        life.tainted |= event["id"] in last
                     case "collected":
                         self._on_collected(event, life)
                     case "ready":
                         tests = [test for test in self._own_tests if test not in self.cases]
                         life.waiting = set(tests)
                         life.saw_fault |= self._collection_failed
-                        if self.findings.job.split:
-                            self._tainting.update(tests[:_TESTS_OF_A_WORKER][-1:])
-                        worker.schedule(tests, list(self._tainting))
+                        is_split = self.findings.job.split
+                        last = {*self._tainting, *tests[:_TESTS_OF_A_WORKER][-1:] * is_split}
+                        worker.schedule(tests, list(last))
                     case _:
                         life.on_step(event)
                 life.after(event)

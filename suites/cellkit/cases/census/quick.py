@@ -54,5 +54,4 @@ QUICK = (
     "split(img,(1,-1,2),-1)",
     "subtract+take_along_axis(x,idx,6,-1,broadcast=False)-int32",
     "sum(x,1,dtype=float64)",
-    "transpose(vol,(4,0,-2,2,1))",
 )

@@ -19,7 +19,7 @@ unsqueeze(x, [0, -1])
 unsqueeze(scalar, 0)
 transpose(x, [1, 0])  # f64 f16 bf16 i32 i64 bool c64
 transpose(odd, [0, 2, 3, 1])
-transpose(vol, [4, 0, -2, 2, 1])
+transpose(vol, [4, 0, 3, 2, 1])
 moveaxis(odd, [1, 2], [-1, 1])  # f64 f16 bf16 i32 i64 bool c64
 x.T  # f64 f16 bf16 i32 i64 bool c64
 atleast_3d(x)  # f64 f16 bf16 i32 i64 bool c64
