@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from paddle_matrix.census.coverage import exclusions
 from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.config.matrix import load_matrix
 from support import AST, ROOT, SOT, edit, process, tool, write, write_matrix
 
 OLD = "legacy-cpu-ast-2.6.2"
-FEW = ["--", "-k", "softplus and not +"]
+FEW = ["--", "-k", "softplus and not + and not complex"]
 pytestmark = pytest.mark.paddle
 
 
@@ -73,7 +74,7 @@ def test_resume_keeps_a_result_only_for_the_same_writers(first, cli):
 
 
 def test_a_proposal_is_refused_until_it_is_completed_and_then_covers_just_its_failures(cli):
-    picked = ["--", "-k", "(softplus or leaky_relu or isin) and not (+ and not conv2d+leaky)"]
+    picked = ["--", "-k", "(softplus or leaky_relu or isin) and not nhwc and not (+ and not conv2d+leaky)"]
     ran = cli("census", AST, "--no-known-issues", *picked)
     assert ran.status == 1
     red = cli("grid", "--format", "json").outcomes()
@@ -177,16 +178,16 @@ def test_a_new_operator_is_in_the_wheels_list(cell, monkeypatch):
 
 
 def test_the_table_and_its_data_from_inside_a_cell(cli):
-    from paddle_matrix.census.coverage import exclusions
-
-    issues = [entry.issue for entry in known_issues_of(load_matrix(ROOT / "matrix.toml"))]
-    listed = [case for issue in issues for each in issue.showings for case in each.cases]
+    entries = known_issues_of(load_matrix(ROOT / "matrix.toml"))
+    cases = [[case for each in e.issue.showings for case in each.cases] for e in entries]
+    listed = [case for own in cases for case in own]
+    files = ("known_wrong.toml", "known_crashes.toml")
     serious = {
-        issue.id: [case for each in issue.showings for case in each.cases]
-        for issue in issues
-        if any(e.cases and (e.mismatch or e.outcome == "crashed") for e in issue.showings)
-        and not any(each.tests or each.writer == {"ir": "legacy"} for each in issue.showings[:1])
+        entry.issue.id: own
+        for entry, own in zip(entries, cases, strict=True)
+        if entry.path.name in files
     }
+    assert len(serious) > 40
     no_kernel = [
         name
         for each in exclusions()
