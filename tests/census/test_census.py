@@ -74,7 +74,11 @@ def test_resume_keeps_a_result_only_for_the_same_writers(first, cli):
 
 
 def test_a_proposal_is_refused_until_it_is_completed_and_then_covers_just_its_failures(cli):
-    picked = ["--", "-k", "(softplus or leaky_relu or isin) and not nhwc and not (+ and not conv2d+leaky)"]
+    picked = [
+        "--",
+        "-k",
+        "(softplus or leaky_relu or isin) and not nhwc and not (+ and not conv2d+leaky)",
+    ]
     ran = cli("census", AST, "--no-known-issues", *picked)
     assert ran.status == 1
     red = cli("grid", "--format", "json").outcomes()

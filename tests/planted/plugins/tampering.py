@@ -40,20 +40,26 @@ def pytest_runtest_call(item):
 
 
 def tamper(operators, name):
-    """Change a factor, or else feed the operator's first tensor through another function."""
+    """Change a factor or a constant, or else feed the operator's first tensor through another function."""
     real = (each for each in operators if each["#"].startswith("1.") and each["#"] != "1.fetch")
     target = [each for each in real if not name or each["#"].rstrip("_") == f"1.{name}"][-1]
     for attribute in target["A"]:
         if attribute["N"] in ("alpha", "negative_slope", "threshold", "scale_a", "slope", "bias"):
             attribute["AT"]["D"] = attribute["AT"]["D"] * 0.02 + 0.37
             return
+        if attribute["N"] == "values":
+            attribute["AT"]["D"][0]["D"] += 1
+            return
+    if target["#"] == "1.is_empty":  # no change of its operand's values could matter
+        target["I"][0] = {"%": next(op for op in operators if op["#"] == "1.data")["O"][0]["%"]}
+        return
     outputs = {out["%"]: (op, out) for op in operators for out in listed(op.get("O", []))}
     consumer, source = target, outputs[target["I"][0]["%"]]
     if source[0]["#"] == "0.combine":  # a list of tensors
         consumer, source = source[0], outputs[source[0]["I"][0]["%"]]
     number, kind = max(outputs) + 1, source[1]["TT"]
     detour = {
-        "#": "1." + DETOURS.get(kind["D"][0]["#"], "cos"),
+        "#": "1.sin_coo_sp" if "coo" in kind["#"] else "1." + DETOURS.get(kind["D"][0]["#"], "cos"),
         "A": [],
         "I": [consumer["I"][0]],
         "O": [{"%": number, "TT": kind}],
