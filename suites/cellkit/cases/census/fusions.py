@@ -115,6 +115,7 @@ PATTERNS = formulas(
             "nn.BatchNorm2D(6, data_format='NHWC')(F.conv2d(img, w(6, 4, 1, 1)))",
             "nn.BatchNorm2D(4)(F.conv2d_transpose(img, w(4, 4, 3, 3)) + w(1, 4, 1, 1))",
             "nn.BatchNorm2D(6)(F.conv2d_transpose(img, w(4, 6, 1, 1)) + w(6))",
+            "nn.BatchNorm2D(4)(F.conv2d_transpose(img, w(4, 4, 3, 3)) + w(1))",
             "nn.BatchNorm3D(4)(F.conv3d(vol, w(4, 4, 2, 2, 2)))",
             "nn.BatchNorm1D(4)(F.conv1d(line, w(4, 4, 3)))",
             "img * F.hardsigmoid(F.conv2d(F.adaptive_avg_pool2d(img, 1), w(4, 4, 1, 1), w(4)))",
