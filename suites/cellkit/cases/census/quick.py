@@ -29,6 +29,7 @@ QUICK = (
     "greater_than+nonzero+getitem+gather+neg(x,row,99,~,0,1,x)",
     "hypot(x,y)-float64",
     "interpolate(img,(9,4),mode=nearest)",
+    "kl_div(x,unit,batchmean)",
     "kthvalue(odd,3,1,keepdim=True)",
     "layer_norm(seq,(6),6)",
     "Linear+add(1x6,6,6,x)",
@@ -52,6 +53,6 @@ QUICK = (
     "sinc(x)",
     "softplus(x,2,1)",
     "split(img,(1,-1,2),-1)",
-    "subtract+take_along_axis(x,idx,6,-1,broadcast=False)-int32",
+    "subtract+take_along_axis(x,idx,6,-1,broadcast=False)",
     "sum(x,1,dtype=float64)",
 )
