@@ -55,4 +55,5 @@ QUICK = (
     "split(img,(1,-1,2),-1)",
     "subtract+take_along_axis(x,idx,6,-1,broadcast=False)",
     "sum(x,1,dtype=float64)",
+    "where(mask,0.1,x)-bfloat16",
 )
