@@ -10,7 +10,8 @@ from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.kinds import CENSUS
 from paddle_matrix.project.evidence import Evidence
-from support import AST, SOT, make_result, make_wheel, write, write_matrix
+from paddle_matrix.sessions import run_session
+from support import AST, ROOT, SOT, make_result, make_wheel, write, write_matrix
 
 USUAL = [
     "legacy-cpu-ast-2.6.2",
@@ -131,3 +132,15 @@ def test_an_operator_has_one_reason_and_no_wildcard(ir):
     names = [n for each in exclusions() if each.ir in (None, ir) for n in each.operators.split()]
     assert len(names) == len(set(names))
     assert all(name.isidentifier() for name in names)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cells"), [(["-k", "pool"], USUAL), (["pir-cpu", "-j", "2", "-k", "pool"], [AST])]
+)
+def test_the_session_tells_patterns_from_pytests_arguments(cli, monkeypatch, arguments, cells):
+    seen = []
+    monkeypatch.setattr(rounds, "census", lambda *given, **_: seen.extend(given) or [])
+    run_session("census", ROOT / "matrix.toml", arguments, ["nox", "-s"])
+    run, chosen = seen[:2]
+    assert ([cell.id for cell in chosen], run.job.pytest_arguments) == (cells, ["-k", "pool"])
+    assert run.job.invocation.again(AST, []).startswith(f"nox -s census -- {AST}")

@@ -53,8 +53,11 @@ def run_session(name: str, matrix: Path, arguments: Sequence[str], front: Sequen
         return cli.main([name, "--matrix", str(matrix), *arguments])
 
     def run_cells() -> int:
-        words = [name] if name == "census" else ["run", name]
-        options = parse([*words, "--matrix", str(matrix), *arguments], rest_to_pytest=True)
+        # A first pattern, even an empty one, keeps the values of pytest's options from being taken
+        # for patterns.
+        words = [name, ""] if name == "census" else ["run", name]
+        options = parse(["--matrix", str(matrix), *words, *arguments], rest_to_pytest=True)
+        options.patterns = list(filter(None, options.patterns))
         if name == "census":
             grid = census(options_of(CensusOptions, options, front=front))
         else:

@@ -40,7 +40,7 @@ def pytest_runtest_call(item):
 
 
 def tamper(operators, name):
-    """Change a factor or a constant, or else feed the operator's first tensor through another function."""
+    """Change a factor or a constant, or else send its first tensor through another function."""
     real = (each for each in operators if each["#"].startswith("1.") and each["#"] != "1.fetch")
     target = [each for each in real if not name or each["#"].rstrip("_") == f"1.{name}"][-1]
     for attribute in target["A"]:
