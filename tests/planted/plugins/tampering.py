@@ -58,8 +58,11 @@ def tamper(operators, name):
     if source[0]["#"] == "0.combine":  # a list of tensors
         consumer, source = source[0], outputs[source[0]["I"][0]["%"]]
     number, kind = max(outputs) + 1, source[1]["TT"]
+    function = "sin_coo_sp" if "coo" in kind["#"] else DETOURS.get(kind["D"][0]["#"], "cos")
+    if target["#"] in ("1.numel", "1.shape64"):  # only another shape could matter
+        function, kind = "nonzero", kind | {"D": [{"#": "0.t_i64"}, [-1, -1], *kind["D"][2:]]}
     detour = {
-        "#": "1.sin_coo_sp" if "coo" in kind["#"] else "1." + DETOURS.get(kind["D"][0]["#"], "cos"),
+        "#": f"1.{function}",
         "A": [],
         "I": [consumer["I"][0]],
         "O": [{"%": number, "TT": kind}],
