@@ -106,16 +106,8 @@ STATE_DICT = "state_dict"
 
 
 def applies(loader: str, cell: Cell) -> bool:
-    record = {**ALL_LOADERS, **FILE_LOADERS}.get(loader)
-    # A project's conftest may have put a bare function into the table.
-    if not isinstance(record, Loader):
+    record = FILE_LOADERS.get(loader) or ALL_LOADERS.get(loader)
+    if record is None:  # STATE_DICT
         return True
     has = importlib.import_module("cellkit.compat").features() if record.needs else {}
     return record.runs_on(cell.place) and has.get(record.needs, True)
-
-
-def __getattr__(name: str) -> Any:
-    """The helpers of `cellkit.loading` import from here too."""
-    if name.startswith("_"):
-        raise AttributeError(name)
-    return getattr(importlib.import_module("cellkit.loading"), name)

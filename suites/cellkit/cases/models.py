@@ -13,7 +13,6 @@ from paddle import nn
 
 from cellkit import compat
 from cellkit.cases.case import EXCHANGE, SUITES, Case
-from cellkit.cell import Cell
 from cellkit.compare import Array
 from cellkit.exporting import Sample, eager_samples
 from cellkit.loading import STATE_DICT_SUFFIX
@@ -129,11 +128,6 @@ def train(model: Model) -> Any:
         if np.array_equal(to_arrays(value), initial[name]):
             raise AssertionError(f"training left {name} at its initial value")
     return layer
-
-
-def export_model(name: str, cell: Cell, prefix: Path) -> list[Sample]:
-    """Train a model and `jit.save` it, for the loaders in `FILE_LOADERS`."""
-    return MODELS[name].export(cell, prefix)
 
 
 def save_state_dict(name: str, prefix: Path) -> list[Sample]:

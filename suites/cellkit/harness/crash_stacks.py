@@ -22,6 +22,16 @@ def report_crashes_to(descriptor: int) -> None:
         _enlarge_signal_stack()
 
 
+class KeepCrashStacks:
+    """A pytest plug-in. pytest's own sends the stacks to standard error as it starts."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    def pytest_sessionstart(self) -> None:
+        faulthandler.enable(self._descriptor, all_threads=True)
+
+
 def _enlarge_signal_stack() -> None:
     """Paddle's handler then runs on faulthandler's stack, which is some 18 KB of the heap.
 

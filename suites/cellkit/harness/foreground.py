@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import sys
-
-import pytest
+from pathlib import Path
 
 from cellkit.cell import current_cell
 from cellkit.harness import proof
+from cellkit.harness.installed import InstalledPackages
+from cellkit.harness.starting import run_pytest
 
 
 def main() -> int:
-    import_paths, *arguments = sys.argv[1:]
+    root, project, *arguments = sys.argv[1:]  # the built-in suites have no project
     try:
         proof.enter(current_cell())
     except proof.WrongCellError as error:
         print(f"This is not what the cell's id says: {error}", file=sys.stderr)
         return 1
-    sys.path.extend(json.loads(import_paths))
-    return int(pytest.main(["-p", "cellkit.plugin", *arguments]))
+    if not project:
+        return run_pytest(root, arguments, [])
+    sys.path.append(root)
+    return run_pytest(root, arguments, [InstalledPackages(current_cell(), Path(project))])

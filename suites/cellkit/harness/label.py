@@ -16,6 +16,7 @@ from paddle.jit.dy2static import program_translator
 from cellkit import compat, fallbacks
 from cellkit.cell import Cell
 from cellkit.harness import proof
+from cellkit.harness.hooks import hook
 
 # The parts of Paddle through which a test switches. Any other part switches for its own ends.
 _SWITCHING_MODULES = ("paddle.pir_utils", "paddle.device", "paddle.utils.decorator_utils")
@@ -79,21 +80,21 @@ class LabelWatch:
             if not _paddle_is_the_caller(sys._getframe(2)):
                 self.look()
 
-        _hook(type(paddle.base.core.globals()), "__setitem__", switch)
-        _hook(program_translator.ProgramTranslator, "enable", switch)
+        hook(type(paddle.base.core.globals()), "__setitem__", switch)
+        hook(program_translator.ProgramTranslator, "enable", switch)
         for module in (paddle.base.framework, paddle.framework):
-            _hook(module, "_set_expected_place", switch)
+            hook(module, "_set_expected_place", switch)
 
     def _watch_conversions(self) -> None:
         for name, mode in proof.GRAPH_MODES.items():
             call = functools.partial(self._call, mode)
-            _hook(getattr(program_translator, name), "_perform_call", call)
+            hook(getattr(program_translator, name), "_perform_call", call)
         # `jit.save` comes this way, and uses the AST translator whatever the cell.
-        _hook(
+        hook(
             program_translator.ASTStaticFunction, "concrete_program_specify_input_spec", self._save
         )
         if self._cell.full_graph:
-            _hook(paddle.jit, "to_static", self._to_static)
+            hook(paddle.jit, "to_static", self._to_static)
 
     def _call(self, mode: str, real: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
@@ -128,18 +129,6 @@ class LabelWatch:
         else:
             self._asked_for_sot.discard(code)
         return converted
-
-
-def _hook(owner: Any, name: str, around: Callable[..., Any]) -> None:
-    """Call `around(real, ...)` in place of `owner.name(...)`."""
-    real = getattr(owner, name)
-
-    @functools.wraps(real)
-    def hooked(*args: Any, **kwargs: Any) -> Any:
-        __tracebackhide__ = True
-        return around(real, *args, **kwargs)
-
-    setattr(owner, name, hooked)
 
 
 def _code_of(static_function: Any) -> Any:

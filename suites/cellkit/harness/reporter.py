@@ -12,11 +12,23 @@ import pytest
 from cellkit import compare, loaders, stages
 from cellkit.cell import Cell
 from cellkit.harness.bodies import BodyWatch
+from cellkit.harness.installed import InstalledPackages
 from cellkit.harness.label import Conduct, LabelWatch, off_label
 from cellkit.harness.loads import LoadNotes
 from cellkit.harness.raised import describe_raised
+from cellkit.harness.reports import (
+    fault_of,
+    how_skipped,
+    is_of_subtest,
+    is_skipped_by_mark,
+    outcome_in,
+    seen_in,
+    skip_reason,
+)
 from cellkit.harness.schedule import Schedule
 from cellkit.harness.selection import Selection
+from cellkit.harness.teardowns import SharedTeardowns
+from cellkit.harness.withheld import WithheldWatch
 from cellkit.loaders import ALL_LOADERS, FILE_LOADERS, STATE_DICT
 
 if TYPE_CHECKING:
@@ -33,10 +45,14 @@ class Reporter:
         cell: Cell,
         selection: Selection,
         schedule: Schedule,
+        installed: InstalledPackages | None,
+        withheld: WithheldWatch | None,
     ) -> None:
         self._channel = channel
         self._selection = selection
         self._schedule = schedule
+        self._installed, self._withheld = installed, withheld
+        self._teardowns = SharedTeardowns()
         self._label = LabelWatch(cell)
         self._body = BodyWatch(self._on_raised, lambda: self._enter("teardown"))
         self._of_fixtures: dict[object, Conduct] = {}
@@ -48,7 +64,8 @@ class Reporter:
         self._comparisons: list[compare.Comparison] = []
         self._off_label = ""
         self._has_raised = False  # and pytest has not reported it yet
-        self._flakes: dict[str, str] = {}
+        self._has_failed = False  # in this attempt at the test
+        self._is_final = False  # pytest has counted that failure
         self._awaits_rerun = False
         self._plain_traces = orders["plain_traces"]
         self._loads = LoadNotes(channel, Path(orders["stack_file"]).parent)
@@ -83,16 +100,19 @@ class Reporter:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._channel.send("fault", fault=_fault(report, "collect"))
+            self._channel.send("fault", fault=fault_of(report, "collect"))
         if not report.passed:
-            skip = _skip_reason(report) if report.skipped else None
-            self._channel.send("result", id=report.nodeid, skip=skip)
+            skip = skip_reason(report) if report.skipped else None
+            watch = self._withheld if skip is not None else None
+            withheld = watch.behind_module_skip([report.nodeid], skip or "") if watch else []
+            self._channel.send("result", id=report.nodeid, skip=skip, withheld=withheld)
+        if report.failed:
+            print(f"\n{report.longreprtext}\n")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
         yield
-        ids = {item.nodeid for item in items}
-        others = (ids & self._done) | (ids - self._only if self._only else set())
+        others = {item.nodeid for item in items} - self._only if self._only else set()
         items[:] = [item for item in items if item.nodeid not in others]
         self._not_for_this_worker = others
 
@@ -106,10 +126,12 @@ class Reporter:
         self._channel.send(
             "collected",
             subjects=subjects,
+            order=[item.nodeid for item in session.items],  # in which an id may come twice
             defined=list(self._selection.defined),
             left_out=self._selection.left_out({*subjects, *self._not_for_this_worker}, only_tests),
             only_tests=only_tests,
         )
+        self._report_imports()
         if self._plain_traces:  # only now, as a module's error is read out of pytest's own style
             session.config.option.tbstyle = "native"
         self._schedule.narrow(session.items)
@@ -117,17 +139,28 @@ class Reporter:
     # Running
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._reports, self._off_label = [], ""
+        if not self._awaits_rerun:
+            self._reports, self._has_failed, self._is_final = [], False, False
+        self._off_label, self._phase = "", "setup"
         self._comparisons.clear()
-        self._phase = "setup"
         self._channel.send("started", id=nodeid)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self) -> Generator[None]:
+        """A second set-up of a test that has failed is a plug-in's retry."""
+        if self._has_failed and not self._is_final and self._channel.is_ours:
+            self._channel.send("again")
+            self._reports = [each for each in self._reports if each.when == "setup"]
+            self._has_failed = self._has_raised = False
+        self._awaits_rerun = False
+        yield
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_fixture_setup(
-        self, fixturedef: object, request: pytest.FixtureRequest
+        self, fixturedef: pytest.FixtureDef[object], request: pytest.FixtureRequest
     ) -> Generator[None, Any, Any]:
         """What a fixture did counts for every test that gets its value."""
-        self._body.watch_finalizers(request)
+        self._body.watch_finalizers(request, lambda: self._teardowns.add(fixturedef, request))
         with self._label.recording() as self._of_fixtures[fixturedef]:
             return (yield)
 
@@ -152,24 +185,41 @@ class Reporter:
         yield
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
+        """What is learnt goes on the report, as pytest-forked runs this in another process."""
         if call.excinfo is not None and self._plain_traces:
             _start_at_the_test(call.excinfo)
         report = yield
         if call.excinfo is not None:
             report.raised = describe_raised(call.excinfo.value, call.when)
+        report.seen = {
+            "passed": report.passed,  # before pytest fails it for its subtests
+            "never_called": self._body.never_called,
+            "off_label": self._off_label,
+        }
+        if call.when == "teardown":
+            report.seen["largest_error"] = self._largest_error()
+        if report.skipped:
+            report.seen["is_marked"] = is_skipped_by_mark(item, call)
+            if self._withheld:
+                report.seen["withheld"] = self._withheld.behind_skip(item, skip_reason(report))
+        self._teardowns.note_use(item)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # pytest-rerunfailures and pytest-retry have outcomes of their own for a failed attempt.
+        went_wrong = not report.passed and not report.skipped
+        self._awaits_rerun |= str(report.outcome) == "rerun"
+        # A subtest's failure has been sent, and its test's own report would only repeat it.
+        is_repeat = seen_in(report).get("passed") and any(each.failed for each in self._reports)
+        self._is_final |= report.failed and not is_of_subtest(report)
         self._reports.append(report)
-        if str(report.outcome) == "rerun":  # pytest-rerunfailures, which runs it again at once
-            self._flakes[report.nodeid] = _fault(report, report.when)["text"]
-            self._awaits_rerun = True
-        elif report.when == "setup":
-            self._reports, self._awaits_rerun = [report], False
-        if report.failed:  # at once: a crash that follows must not hide it
-            self._channel.send("fault", fault=_fault(report, report.when))
-        if self._has_raised and not _is_of_subtest(report):
+        if went_wrong and not is_repeat:  # at once: a crash that follows must not hide it
+            self._has_failed = True
+            self._channel.send("fault", fault=fault_of(report, report.when))
+        if self._has_raised and not is_of_subtest(report):
             self._has_raised = False
             self._channel.send("reported")
 
@@ -177,28 +227,32 @@ class Reporter:
         if self._awaits_rerun:
             return
         self._loads.end_test(failed=any(report.failed for report in self._reports))
-        own = [report for report in self._reports if not _is_of_subtest(report)]
-        subtests = list(filter(_is_of_subtest, self._reports))
-        skip = next((_skip_reason(report) for report in own if report.skipped), None)
-        called = any(report.when == "call" for report in own) and not self._body.never_called
-        if skip is None and not called:
-            skip = "the test was set up but never called"
-        if skip is None and subtests and all(report.skipped for report in subtests):
-            skip = f"every subtest was skipped: {_skip_reason(subtests[0])}"
+        own = [report for report in self._reports if not is_of_subtest(report)]
+        last = seen_in(own[-1]) if own else {}
+        self._report_imports()
         self._channel.send(
             "result",
             id=nodeid,
-            skip=skip,
             note=str(dict(own[-1].user_properties if own else ()).get("note", "")),
-            largest_error=self._largest_error(),
-            off_label=self._off_label,
-            failed_before=self._flakes.pop(nodeid, None),
+            largest_error=last.get("largest_error"),
+            off_label=last.get("off_label", self._off_label),
+            **how_skipped(self._reports, last.get("never_called", self._body.never_called)),
+            **self._teardowns.since_last_test(),
         )
+        for report in [] if self._plain_traces else self._reports:
+            if report.failed:
+                print(f"\n{report.longreprtext}\n")
+
+    def _report_imports(self) -> None:
+        if modules := self._installed and self._installed.from_checkout():
+            self._channel.send("from_checkout", modules=modules)
 
     def _on_raised(self, error: BaseException, phase: str) -> None:
+        if not self._channel.is_ours:  # pytest-forked's child, whose report will tell
+            return
         trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))
-        fault = {"outcome": _outcome_in(phase), "trace": trace, **describe_raised(error, phase)}
-        self._has_raised = True
+        fault = {"outcome": outcome_in(phase), "trace": trace, **describe_raised(error, phase)}
+        self._has_raised = self._has_failed = True
         self._channel.send("raised", fault=fault)
 
     def _largest_error(self) -> float | None:
@@ -236,25 +290,3 @@ def _start_at_the_test(raised: pytest.ExceptionInfo[BaseException]) -> None:
         if not entry.frame.f_globals.get("__name__", "").startswith(_RUNNER_MODULES):
             raised.traceback = raised.traceback[position:]
             return
-
-
-def _outcome_in(phase: str) -> str:
-    return "failed" if phase == "call" else "error"
-
-
-def _is_of_subtest(report: pytest.TestReport) -> bool:
-    return hasattr(report, "context")
-
-
-def _fault(report: pytest.TestReport | pytest.CollectReport, phase: str) -> dict[str, str]:
-    trace = report.longreprtext
-    marked = [line[1:].strip() for line in trace.splitlines() if line.startswith("E ")]
-    raised = getattr(report, "raised", {"text": marked[-1] if marked else trace, "stage": phase})
-    return {"outcome": _outcome_in(phase), "trace": trace, **raised}
-
-
-def _skip_reason(report: pytest.TestReport | pytest.CollectReport) -> str:
-    if hasattr(report, "wasxfail"):
-        return f"expected to fail: {report.wasxfail}"
-    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
-    return reason.removeprefix("Skipped: ")

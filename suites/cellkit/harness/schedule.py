@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -29,8 +30,13 @@ class Schedule:
         self._channel.send("ready")
         self._channel.wait_for("run")
         schedule = json.loads(self._file.read_bytes())
-        tests, self._tainting = set(schedule["tests"]), set(schedule["tainting"])
-        items[:] = [item for item in items if item.nodeid in tests]
+        left, self._tainting = Counter(schedule["tests"]), set(schedule["tainting"])
+        kept = []
+        for item in reversed(items):  # of several tests with one id, the first have run
+            if left[item.nodeid]:
+                left[item.nodeid] -= 1
+                kept.append(item)
+        items[:] = reversed(kept)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:

@@ -77,7 +77,8 @@ class Selection:
         if not ignored and collection_path.is_file() and self._matches(id_of(collection_path)):
             ignored = True
         # pytest also asks about what lies beside its targets.
-        if ignored and any(collection_path.is_relative_to(target) for target in config.args):
+        targets = (config.invocation_params.dir / each for each in config.args)
+        if ignored and any(map(collection_path.is_relative_to, targets)):
             files = list(map(id_of, _test_files(collection_path, config)))
             self._unmade.update(dict.fromkeys(files))
             if _is_ignored_by_option(collection_path, config):

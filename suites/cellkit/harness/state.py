@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from types import FrameType
 from typing import Any, Callable
 
 import paddle
 
 from cellkit import compat
 
-State = dict[tuple[str, str], Any]
+Key = tuple[str, str]
+State = dict[Key, Any]
 
 # The cell's IR mode and device. Importing a test module may not change them for its tests.
 LABEL = {
@@ -82,10 +86,38 @@ def apply(wanted: State) -> None:
 
 
 @contextlib.contextmanager
-def restored() -> Iterator[State]:
-    """Undo whatever the block changes. Yields the state before it."""
-    before = snapshot()
+def watching_setters(*, enabled: bool) -> Iterator[set[Key]]:
+    """Yields what the block sets, even to the value that it had. It slows the block down."""
+    was_set: set[Key] = set()
+    if not enabled or sys.getprofile():
+        yield was_set
+        return
+    switches = {_code_of(setter): name for name, (_, setter) in _SWITCHES.items()}
+    switches |= dict.fromkeys(
+        map(_code_of, (paddle.enable_static, paddle.disable_static)), "dynamic"
+    )
+    of_flags = _code_of(paddle.set_flags)
+    of_variables = _code_of(os.environ.__setitem__), _code_of(os.environ.__delitem__)
+
+    def on_event(frame: FrameType, event: str, function: object) -> None:
+        if event == "c_call" and function is os.chdir:
+            was_set.add(("switch", "directory"))
+        elif event == "call" and frame.f_code in switches:
+            was_set.add(("switch", switches[frame.f_code]))
+        elif event == "call" and frame.f_code is of_flags:
+            was_set.update(("flag", name) for name in frame.f_locals["flags"])
+        elif event == "call" and frame.f_code in of_variables:
+            was_set.add(("env", frame.f_locals["key"]))
+
+    sys.setprofile(on_event)
     try:
-        yield before
+        yield was_set
     finally:
-        apply(changes(snapshot(), before))
+        sys.setprofile(None)
+
+
+def _code_of(setter: Any) -> object:
+    function = inspect.unwrap(
+        vars(setter).get("__init__", setter) if isinstance(setter, type) else setter
+    )
+    return getattr(function, "__code__", None)

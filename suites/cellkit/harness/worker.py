@@ -19,10 +19,10 @@ from typing import Any
 from cellkit import fallbacks
 from cellkit.cell import Cell, current_cell
 from cellkit.harness.channel import Channel
-from cellkit.harness.crash_stacks import report_crashes_to
+from cellkit.harness.crash_stacks import KeepCrashStacks, report_crashes_to
 from cellkit.harness.forking import continue_in_forks
 
-_FOR_TESTS = ("cellkit.harness.reporter",)
+_FOR_TESTS = ("cellkit.harness.reporter", "cellkit.harness.ownership")
 
 
 def main(orders_file: str) -> int:
@@ -60,24 +60,36 @@ def main(orders_file: str) -> int:
         from cellkit.harness.calling import answer
 
         answer(channel, orders)
-    return _run_tests(channel, orders, cell)
+    return _run_tests(channel, orders, cell, stack)
 
 
-def _run_tests(channel: Channel, orders: dict[str, Any], cell: Cell) -> int:
-    import pytest
-
+def _run_tests(channel: Channel, orders: dict[str, Any], cell: Cell, stack: int) -> int:
+    from cellkit.harness.ending import SessionEnding
+    from cellkit.harness.file_uses import FileUses
+    from cellkit.harness.installed import InstalledPackages
     from cellkit.harness.reporter import Reporter
     from cellkit.harness.schedule import Schedule
     from cellkit.harness.selection import Selection
-    from cellkit.harness.writes import note_writes
+    from cellkit.harness.starting import run_pytest
+    from cellkit.harness.withheld import WithheldWatch
 
-    # Last, so that a project's own modules import, but never in place of Paddle or numpy.
-    sys.path.extend(orders["import_paths"])
-    if orders["project"]:
-        note_writes(orders["project"], orders["journal"])
+    root, project = orders["root"], orders["project"]  # the built-in suites have no project
+    installed = withheld = None
+    if project:
+        # Last, so that a project's own modules import, but never in place of Paddle or numpy.
+        sys.path.append(root)
+        FileUses(project, orders["journal"]).watch()
+        installed = InstalledPackages(cell, Path(project))
+        withheld = WithheldWatch(orders["withheld"], project, installed.names)
     selection, schedule = Selection(orders["deselect"]), Schedule(channel, orders)
-    plugins = [selection, schedule, Reporter(channel, orders, cell, selection, schedule)]
-    return int(pytest.main(["-p", "cellkit.plugin", *orders["arguments"]], plugins=plugins))
+    reporter = Reporter(channel, orders, cell, selection, schedule, installed, withheld)
+    plugins = [selection, schedule, reporter, SessionEnding(channel), KeepCrashStacks(stack)]
+    try:
+        return run_pytest(
+            root, orders["arguments"], [*plugins, *filter(None, (installed, withheld))]
+        )
+    finally:
+        faulthandler.enable(stack, all_threads=True)  # for a crash on the way out
 
 
 def _import_anyio() -> None:

@@ -91,7 +91,6 @@ def add_known_issues(parser: Parser) -> None:
     )
     parser.add_argument(
         "--no-known-issues",
-        "--ignore-known-issues",
         action="store_true",
         help="ignore all entries, so that known faults fail",
     )

@@ -29,6 +29,6 @@ def _history(given: Namespace) -> int:
     name = format_for(given.format, given.output)
     if name not in FORMATS:
         raise UsageError(f"-o: a history has no {name} format. Use {', '.join(_FORMATS)}.")
-    timeline, trends = history(given.paths)
+    timeline, trends = history(given.paths, given.output)
     show(FORMATS[name](timeline, trends), name, given.output)
     return GREEN if timeline.runs[-1].is_green else NOT_GREEN

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from paddle_matrix import reports
-from paddle_matrix.errors import GREEN, NOT_GREEN, UsageError
+from paddle_matrix.errors import GREEN, NOT_GREEN
 from paddle_matrix.files import write_atomically
 
 if TYPE_CHECKING:
@@ -62,8 +62,6 @@ def show_grid(grid: "Grid", format_name: str | None = None, output: Path | None 
 
 
 def _write(output: Path, document: Iterable[bytes]) -> None:
-    if output.is_dir():
-        raise UsageError(f"-o: {output} is a folder. Give the name of a file.")
     if output.exists() and not output.is_file():  # a pipe or a device cannot be replaced
         output.write_bytes(b"".join(document))
     else:

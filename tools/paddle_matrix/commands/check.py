@@ -1,6 +1,8 @@
 """`check`."""
 
 import dataclasses
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from paddle_matrix.config.matrix import Matrix, load_matrix
 from paddle_matrix.config.schema import ModelCheck
 from paddle_matrix.errors import UsageError
 from paddle_matrix.grid.model import Grid
+from paddle_matrix.outputs import require_output_file
 from paddle_matrix.text import relative, some_of
 
 
@@ -34,13 +37,17 @@ class ModelOptions(Request, RunningOptions):
 @dataclass(frozen=True, kw_only=True)
 class CheckOptions(ModelOptions):
     time: bool = False
+    output: Path | None = None  # that the caller will write
 
 
 def check(options: CheckOptions) -> Grid:
     matrix = load_matrix(options.matrix)
     entries = known_issues_of(matrix)
+    settings = [matrix.path, *(entry.path for entry in entries)]
+    require_output_file("-o", options.output, [*settings, *options.models])
     with open_bench(matrix, options.timeout) as bench:
         models = prepare_models([options], bench) if options.models else _of_matrix(options, bench)
+        require_output_file("-o", options.output, (f for each in models for f in files_of(each)))
         examinations = examine(models, bench, options.jobs, keep_running=options.time)
         places = [place for each in examinations for place in places_of(each, bench, entries)]
         grid = Report(examinations, places, bench, options.words()).grid()
@@ -49,6 +56,22 @@ def check(options: CheckOptions) -> Grid:
             grid.tables += [timing_table(timed, with_models=len(models) > 1)] * bool(timed)
             grid.extra["timings"] = [each.as_json() for each in timed]
         return grid
+
+
+def files_of(model: Model) -> Iterator[Path]:
+    """The user's files that it is made of and fed from, among other paths."""
+    graph = model.path
+    yield from (graph, *graph.parents)  # one of which may be its archive
+    endings = (".pdmodel", ".pdiparams", ".pdiparams.info", ".meta")
+    names = {(graph.stem + each).lower() for each in endings}
+    names |= {"params", "__params__", *(name.lower() for name in model.export.tensors)}
+    if graph.parent.is_dir():
+        yield from (each for each in graph.parent.iterdir() if each.name.lower() in names)
+    for word in model.words:  # as in MODEL::NAME=FILE.npy
+        starts = [0, *(found.end() for found in re.finditer("::|=", word))]
+        yield from (Path(word[start:]) for start in starts)
+    if model.script:
+        yield Path(model.script.path)
 
 
 def _of_matrix(options: Request, bench: Bench) -> list[Model]:

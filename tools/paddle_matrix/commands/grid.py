@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from paddle_matrix import resources
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.errors import UsageError
 from paddle_matrix.grid.compare import compare_releases, compare_with_baseline
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.grid.model import Grid
 from paddle_matrix.kinds import CENSUS, EXCHANGE, SUITES
+from paddle_matrix.outputs import require_output_file
 from paddle_matrix.reports.compatibility import compatibility_page
 from paddle_matrix.results.discovery import Found, find_results
 from paddle_matrix.results.model import Planned
@@ -42,10 +44,14 @@ class GridOptions(ResultOptions):
     plan_census: Sequence[str] = ()
     policy: str | None = None
     compare: Sequence[str] | None = None  # the old release and the new
+    output: Path | None = None  # that the caller will write
 
 
 def grid(options: GridOptions) -> Grid:
+    settings = [options.baseline, resources.find_matrix(options.matrix)]
+    require_output_file("-o", options.output, [*settings, *map(Path, options.paths)])
     found = options.find()
+    require_output_file("-o", options.output, (each.file for each in found))
     wider = options.plan or options.plan_exchange or any(options.plan_census) or options.policy
     merged = options.merged(found, _wider_plan(options, found) if wider else ())
     if options.compare:

@@ -16,6 +16,7 @@ from paddle_matrix.exchange.rounds import writer_of
 from paddle_matrix.files import MIB, read_text, refuse_newer_format
 from paddle_matrix.grid.model import Grid
 from paddle_matrix.kinds import KINDS
+from paddle_matrix.results.private import private_folder
 from paddle_matrix.results.store import ABOUT_EXPORT_FILE, export_folder
 from paddle_matrix.running.keeping import KEPT_SCHEMA, MAX_SIZE_OF_ONE
 from paddle_matrix.text import natural, say
@@ -61,13 +62,14 @@ def kept_export(test: str, cell: Cell, where: CellOptions, scratch: Path) -> Kep
 
 
 def _find(test: str, cell: Cell, results: Path) -> Kept | None:
-    for kind in KINDS.values():
-        folder = export_folder(kind.folder(results, cell.id), test)
+    places = [kind.folder(results, cell.id) for kind in KINDS.values()]
+    for place in (*places, *map(private_folder, places)):
+        folder = export_folder(place, test)
         if (file := folder / ABOUT_EXPORT_FILE).is_file():
             try:
                 about = msgspec.json.decode(read_text(file, limit=MIB), type=_About)
             except (msgspec.MsgspecError, RecursionError) as error:
-                raise UsageError(f"{file}: is damaged ({error}). Remove its folder.") from None
+                raise UsageError(f"{file}: is damaged ({error}). Run its cell again.") from None
             refuse_newer_format(file, about.schema, KEPT_SCHEMA)
             inputs = sorted(folder.glob("inputs-*.npz"), key=lambda each: natural(each.name))
             return Kept(folder / "model", about.loader, inputs)

@@ -11,7 +11,7 @@ from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.grid.compare import compare_with_baseline
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.signoff.decision import Decision, sign_off
-from paddle_matrix.signoff.record import write_record
+from paddle_matrix.signoff.folder import require_record_folder, write_record
 from paddle_matrix.signoff.requirements import requirements_of
 from paddle_matrix.signoff.scope import in_scope, is_test_in_scope
 from paddle_matrix.text import say
@@ -30,6 +30,8 @@ def signoff(options: SignoffOptions) -> Decision:
     known_issues = options.entries(matrix)
     wheels = [read_wheel(path) for path in options.wheel]
     found = in_scope(options.find())
+    if options.output:
+        require_record_folder(options.output, [options.baseline, *map(Path, options.paths)])
     required = requirements_of(matrix, options.policy, found, options.release)
     grid = merge(found, required.plan)
     if options.baseline:

@@ -240,8 +240,8 @@ class Waiver(Table, frozen=True, kw_only=True):
     """Leave to sign off in spite of some refusals, for a time."""
 
     cells: Selectors
-    tests: Annotated[list[str], Meta(description="Only these tests; '*' is a wildcard.")] = []
-    refusals: Annotated[list[RefusalKind], Meta(description="Only these. Default: all.")] = []
+    tests: Annotated[list[str] | None, Meta(description="Only these; '*' is a wildcard.")] = None
+    refusals: Annotated[list[RefusalKind] | None, Meta(description="Only these kinds.")] = None
     owner: Sentence
     reason: Sentence
     expires: Annotated[

@@ -56,7 +56,7 @@ def failures(grid: Grid) -> list[Cause]:
 def to_look_at(grid: Grid) -> list[Cause]:
     """What fails no cell, but is not what a green one leads people to think."""
     odd = (Outcome.FLAKY, Outcome.FIXED)
-    return _grouped(grid, lambda case: case.off_label or case.outcome in odd)
+    return _grouped(grid, lambda case: case.off_label or bool(case.withheld) or case.outcome in odd)
 
 
 def _grouped(grid: Grid, is_wanted: Callable[[Case], bool]) -> list[Cause]:
@@ -77,6 +77,8 @@ def _grouped(grid: Grid, is_wanted: Callable[[Case], bool]) -> list[Cause]:
 
 def _key(case: Case) -> object:
     failure = case.failure
+    if case.withheld:
+        return case.withheld
     if failure and failure.smallest:
         return case.message
     if failure and failure.mismatch and case.outcome in FAILING:
@@ -88,6 +90,8 @@ def _key(case: Case) -> object:
 
 def _words_for(cases: list[Case]) -> str:
     first, failure = cases[0], cases[0].failure
+    if first.withheld:
+        return f"{', '.join(first.withheld)} is not in the matrix's `pass_env` ({first.message})"
     if failure is None or failure.smallest or first.outcome not in FAILING:
         return first.message or "(no message)"
     if failure.mismatch in MISMATCHES and len({case.message for case in cases}) > 1:

@@ -9,14 +9,12 @@ from msgspec.structs import replace
 from paddle_matrix.grid.foreign import foreign_columns
 from paddle_matrix.grid.model import Column, Grid, axes_order
 from paddle_matrix.kinds import KINDS
+from paddle_matrix.results.attempts import cases_of, have_same_evidence, merged
 from paddle_matrix.results.discovery import Found
 from paddle_matrix.results.junit_reader import Report
 from paddle_matrix.results.model import (
-    FAILING,
-    PASSING,
     SUITES,
-    Case,
-    Outcome,
+    Cases,
     Planned,
     Record,
     Result,
@@ -169,7 +167,7 @@ def _add_kind(column: Column, kind: str, evidence: _Evidence) -> Verdict:
     lost = [each for each in evidence.records if _record(each).attempt not in attempts]
     latest = max([*in_order, *lost], key=lambda each: _precedence(_record(each)), default=None)
 
-    cases: dict[str, Case] = {}
+    cases: Cases = {}
     obstacle = None
     if latest is None:
         unsupported = evidence.planned and evidence.planned.unsupported
@@ -178,7 +176,7 @@ def _add_kind(column: Column, kind: str, evidence: _Evidence) -> Verdict:
     else:
         record = column.records[kind] = _record(latest)
         if not latest.is_record:
-            cases, obstacle = _with_flakes(latest, in_order[:-1]), record.obstacle
+            cases, obstacle = _with_earlier_failures(latest, [*in_order, *lost]), record.obstacle
         elif record.status is Status.UNSUPPORTED:
             obstacle = record.obstacle
         else:
@@ -216,21 +214,11 @@ def _changed_files(evidence: _Evidence) -> list[str]:
     return sorted(changed)
 
 
-def _with_flakes(latest: Found, earlier: Sequence[Found]) -> dict[str, Case]:
-    """A test that failed on a wheel and then passed on it is flaky."""
-    wheel = _record(latest).wheel
-    flakes = {}
-    for attempt in earlier:
-        other = _record(attempt).wheel
-        if wheel is None or other is None or wheel.sha256 != other.sha256:
-            continue
-        for test, before in attempt.report.cases.items():
-            now = latest.report.cases.get(test)
-            if now is None or now.outcome not in PASSING:
-                continue
-            if before.outcome is Outcome.FLAKY:
-                flakes[test] = before
-            elif before.outcome in FAILING and before.outcome is not Outcome.MISSING:
-                message = f"passed on a later attempt, after: {before.message}"
-                flakes[test] = replace(before, outcome=Outcome.FLAKY, message=message)
-    return latest.report.cases | flakes if flakes else latest.report.cases
+def _with_earlier_failures(latest: Found, others: Sequence[Found]) -> Cases:
+    """A failure on the same evidence stays, whichever attempt a runner's clock puts last."""
+    cases = latest.report.cases
+    for other in others:
+        if other is not latest and have_same_evidence(_record(other), _record(latest)):
+            earlier = cases_of(Result(_record(other), other.report.cases))
+            cases = merged(earlier, cases, is_whole=True)
+    return cases

@@ -8,6 +8,11 @@ from paddle_matrix.grid.model import Column, Comparison, Grid, axes_order
 from paddle_matrix.results.model import FAILING, Outcome, Status, spell_counts
 from paddle_matrix.text import natural, plural, some_of
 
+HOW_TO_TEST_INSTALLED = (
+    "Keep the tests in a folder named `tests`, name only that under `suites`, "
+    "and leave --doctest-modules out of `pytest_args`."
+)
+
 SYMBOLS: dict[str, str] = {
     "passed": "✓",
     "failed": "✗",
@@ -78,7 +83,21 @@ def headline(grid: Grid) -> str:
 
 
 def left_out(grid: Grid) -> list[str]:
-    """A sentence for each set of deselected tests, with the cells that lack them."""
+    """A sentence for each thing that the cells did not test."""
+    return [*_deselected(grid), *_packages_not_tested(grid)]
+
+
+def _packages_not_tested(grid: Grid) -> list[str]:
+    records = [record for column in grid.columns for record in column.records.values()]
+    modules = sorted({name for record in records for name in record.from_checkout})
+    return [f"Not tested: {not_installed(modules)}. {HOW_TO_TEST_INSTALLED}"] if modules else []
+
+
+def not_installed(modules: list[str]) -> str:
+    return f"your installed package, as the tests took {some_of(modules)} from the checkout"
+
+
+def _deselected(grid: Grid) -> list[str]:
     cells: dict[tuple[bool, tuple[str, ...]], list[str]] = {}
     for column in grid.columns:
         dropped = dict.fromkeys(column.dropped)

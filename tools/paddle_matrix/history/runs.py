@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from paddle_matrix.errors import UsageError
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.grid.stored import StoredCell, StoredGrid, read_grid, started_of, stored_cell
+from paddle_matrix.outputs import require_output_file
 from paddle_matrix.results.discovery import find_results
 from paddle_matrix.results.model import Outcome, Status, is_green
 from paddle_matrix.results.store import RECORD_FILE
@@ -55,14 +56,16 @@ class _Column:
     seconds: NDArray[np.float32]
 
 
-def read_timeline(paths: Sequence[str]) -> Timeline:
+def read_timeline(paths: Sequence[str], output: Path | None = None) -> Timeline:
+    """`output` is the file that the caller will write."""
     found = list(dict.fromkeys(run for path in paths for run in _runs_at(Path(path))))
+    require_output_file("-o", output, found)
     if len(found) > MAX_RUNS:
         raise UsageError(f"{len(found)} runs are over the limit of {MAX_RUNS}. Give fewer.")
     rows: dict[tuple[str, str], int] = {}
     columns: dict[object, _Column] = {}
     for path, name in zip(found, _names(found), strict=True):
-        started, cells, results = _read(path)
+        started, cells, results = _read(path, output)
         listed = list(results)
         places = [rows.setdefault((cell, test), len(rows)) for cell, test, _, _ in listed]
         if len(rows) * (len(columns) + 1) > MAX_RESULTS:
@@ -106,11 +109,13 @@ def _names(paths: Sequence[Path]) -> list[str]:
     return [*map(printable_name, short if len(set(short)) == len(short) else map(str, paths))]
 
 
-def _read(path: Path) -> tuple[str, list[StoredCell], _Results]:
+def _read(path: Path, output: Path | None) -> tuple[str, list[StoredCell], _Results]:
     if path.suffix.lower() == ".json" and path.is_file():
         stored = read_grid(path)
         return stored.started, stored.cells, _results_of(stored)
-    grid = merge(find_results([str(path)]))
+    found = find_results([str(path)])
+    require_output_file("-o", output, (each.file for each in found))
+    grid = merge(found)
     cases = ((each.id, *item) for each in grid.columns for item in each.cases.items())
     results = ((cell, test, case.outcome, case.seconds) for cell, test, case in cases)
     return started_of(grid), list(map(stored_cell, grid.columns)), results

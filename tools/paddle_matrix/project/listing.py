@@ -1,10 +1,11 @@
 """Which files make up a project: the same in every copy of one checkout."""
 
 import fnmatch
+import functools
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 MAX_FILES = 200_000
@@ -43,20 +44,36 @@ def project_folder(tests: Path, home: Path) -> Path:
 
 
 def list_files(top: Path) -> Iterator[Path]:
-    """All that is not ignored, by git or else by the .gitignore files. Links are followed."""
-    for count, path in enumerate(_walk(top, _ignored_by_git(top) or _ignored_by_files(), ())):
+    """All that is not ignored, by git or else by the .gitignore files."""
+    return walk(top, _ignored_by_git(top) or _ignored_by_files())
+
+
+def walk(top: Path, ignored: _Ignored) -> Iterator[Path]:
+    """Without environments and caches. Links are followed."""
+    for count, path in enumerate(_walk(top, ignored, ())):
         if count == MAX_FILES:
             raise TooLarge(f"{top} holds more than the limit of {MAX_FILES} files")
         yield path
 
 
 def tracked_files(top: Path) -> set[Path]:
-    return _git(top, "ls-files") or set()
+    tracked = _git(top, "ls-files", "--recurse-submodules") or set()
+    if len(tracked) > MAX_FILES:
+        raise TooLarge(f"{top} holds more than the limit of {MAX_FILES} files")
+    return tracked
 
 
-def committed_files(top: Path) -> set[Path]:
-    """Those that git tracks, and that are as it has them."""
-    return tracked_files(top) - (_git(top, "ls-files", "--modified") or set())
+def without_litter(paths: Iterable[Path], top: Path) -> list[Path]:
+    """Those in no environment or cache below `top`, and that are no editor's files."""
+
+    @functools.cache
+    def is_litter(folder: Path) -> bool:
+        if folder == top or folder == folder.parent:
+            return False
+        is_cache = any(os.path.lexists(folder / sign) for sign in _SIGNS_OF_A_CACHE)
+        return is_cache or bool(_LITTER.match(folder.name)) or is_litter(folder.parent)
+
+    return [path for path in paths if not _LITTER.match(path.name) and not is_litter(path.parent)]
 
 
 def _walk(folder: Path, ignored: _Ignored, above: Sequence[Path]) -> Iterator[Path]:
@@ -70,8 +87,6 @@ def _walk(folder: Path, ignored: _Ignored, above: Sequence[Path]) -> Iterator[Pa
         is_loop = any(each.is_relative_to(real) for each in above)
         if is_loop or not names.isdisjoint(_SIGNS_OF_A_CACHE):
             return
-        if ".git" in names:  # a submodule
-            ignored = _ignored_by_git(folder) or ignored
     for entry in entries:
         path = folder / entry.name
         if _LITTER.match(entry.name) or ignored(path, entry.is_dir()):
@@ -86,7 +101,10 @@ def _ignored_by_git(top: Path) -> _Ignored | None:
     if not _git(top, "ls-files"):
         return None
     paths = _git(top, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
-    return None if paths is None else lambda path, is_folder: path in paths
+    if paths is None:
+        return None
+    # `tracked_files` has a submodule's files, and git would not say what is ignored in it.
+    return lambda path, is_folder: path in paths or (is_folder and (path / ".git").exists())
 
 
 def _ignored_by_files() -> _Ignored:

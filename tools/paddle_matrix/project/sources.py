@@ -21,9 +21,12 @@ class Source:
     home: Path | None = None  # the folder from which a user's paths were given
 
     def pytest_arguments(self) -> list[str]:
+        """For a pytest that starts in `root`."""
         # A project's `addopts` could filter the tests, or ask for plug-ins that no cell has.
         own = ["-c", str(resources.SUITES / "pytest.ini")] if self.builtin else ["-o", "addopts="]
-        return [*own, f"--rootdir={self.root}", *self.targets]
+        parts = (target.partition("::") for target in self.targets)
+        paths = (f"./{os.path.relpath(path, self.root)}{mark}{test}" for path, mark, test in parts)
+        return [*own, "--rootdir=.", *paths]
 
 
 def builtin_source(*parts: str) -> Source:
@@ -44,7 +47,7 @@ def user_source(suites: Sequence[str], base: Path, given_in: str) -> Source:
     targets, folders = [], []
     for suite in suites:
         name, separator, test = suite.partition("::")
-        path = (base / name).resolve()
+        path = Path(os.path.abspath(base / name))  # noqa: PTH100 (a link has its own conftest)
         if not path.exists():
             raise UsageError(f"{given_in}: {name} does not exist. Give a pytest file or folder.")
         if path.is_file() and path.suffix != ".py":

@@ -13,7 +13,7 @@ from paddle_matrix.errors import UsageError
 from paddle_matrix.files import MIB, read_text
 
 # In the order in which pytest looks, with the section that it reads.
-_PYTEST_FILES = {
+PYTEST_FILES = {
     **dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), "pytest"),
     **{"pyproject.toml": "", "tox.ini": "pytest", "setup.cfg": "tool:pytest"},
 }
@@ -32,13 +32,15 @@ class Survey:
 
 
 def survey(folder: Path, own_suite: str) -> Survey:
-    settings = _pytest_settings(folder)
-    named = (path for each in _words(settings.get("testpaths")) for path in _matching(folder, each))
+    settings = pytest_settings(folder)
+    named = (
+        path for each in words_of(settings.get("testpaths")) for path in _matching(folder, each)
+    )
     suites = list(named) or _with_tests(folder)
     return Survey(
         _packages(folder),
         [each for each in dict.fromkeys(suites) if each != own_suite],
-        list(_selecting(_words(settings.get("addopts")))),
+        list(_selecting(words_of(settings.get("addopts")))),
     )
 
 
@@ -55,8 +57,8 @@ def _packages(folder: Path) -> list[str]:
     return [f".[{','.join(extras)}]" if extras else ".", *grouped]
 
 
-def _pytest_settings(folder: Path) -> Mapping[str, Any]:
-    for name, section in _PYTEST_FILES.items():
+def pytest_settings(folder: Path) -> Mapping[str, Any]:
+    for name, section in PYTEST_FILES.items():
         content = _read(folder / name)
         table = content.get(section) if section else content.get("tool", {}).get("pytest")
         if table is not None:
@@ -80,7 +82,7 @@ def _read(path: Path) -> dict[str, Any]:
     return {name: dict(ini[name]) for name in ini.sections()}
 
 
-def _words(value: object) -> list[str]:
+def words_of(value: object) -> list[str]:
     if not isinstance(value, str):
         return [str(each) for each in value] if isinstance(value, list) else []
     try:

@@ -3,15 +3,16 @@
 import contextlib
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from paddle_matrix.config.packages import LocalEntry, local_entry
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import MIB, digest_of, read_text, sha256_of_file
-from paddle_matrix.project.listing import TooLarge, tracked_files
-from paddle_matrix.project.snapshot import Snapshot
+from paddle_matrix.project.hashing import hashes_of
+from paddle_matrix.project.listing import TooLarge, list_files, without_litter
+from paddle_matrix.project.package_files import package_files
 
 MAX_NESTING = 20
 
@@ -34,6 +35,7 @@ class UnderTest:
     entries: Sequence[str]
     matrix: Path
     hashes: dict[str, str] = field(default_factory=dict)  # by entry
+    files: set[Path] = field(default_factory=set)  # that those are of
     _packages: list[_Package] = field(default_factory=list)
     _lines: list[str] = field(default_factory=list)
 
@@ -71,6 +73,8 @@ class UnderTest:
         path = (base / Path(entry.path).expanduser()).resolve()
         if not path.exists():
             raise UsageError(f"{path} does not exist. Give its path from the matrix file.")
+        if path.is_file():
+            self.files.add(path)
         if entry.is_requirements:
             return self._add_requirements(path, depth)
         if path.is_file():
@@ -78,14 +82,16 @@ class UnderTest:
             return sha256_of_file(path)
         if not any((path / name).is_file() for name in _BUILD_FILES):
             raise UsageError(f"{path} has no pyproject.toml or setup.py. Give a package's folder.")
-        snapshot = Snapshot(path)
-        # A build may name a file that does not count, or ask git whether any is gone. But it
-        # would take a folder of results for one more package.
-        folders = {(path / name).parent for name in snapshot.hashes}
-        files = {each for each in snapshot.found if each.parent in folders}
-        files.update(filter(Path.is_file, tracked_files(path)))
+        files = package_files(path)
         self._packages.append(_Package(entry, path, [each.relative_to(path) for each in files]))
-        return digest_of(snapshot.hashes)
+        # A build may ask git whether any file is gone, so the matrix is copied. But a new waiver
+        # in it makes no new package.
+        return self._digest(files - {self.matrix.resolve()}, path)
+
+    def _digest(self, files: Iterable[Path], folder: Path) -> str:
+        hashes = hashes_of(without_litter(files, folder))
+        self.files.update(hashes)
+        return digest_of({path.relative_to(folder).as_posix(): hashes[path] for path in hashes})
 
     def _add_requirements(self, path: Path, depth: int) -> str:
         if depth > MAX_NESTING:
@@ -98,7 +104,9 @@ class UnderTest:
                 named = (path.parent / option[2]).resolve()
                 self._lines.append(f"{option[1]} {named.as_uri()}")
                 is_file = option[1] in ("-c", "--constraint")
-                hashed += _logical_lines(named) if is_file else Snapshot(named).hashes.values()
+                found = [named] if is_file else list_files(named)
+                hashed += _logical_lines(named) if is_file else []
+                hashed.append(self._digest(found, named.parent))
             elif entry := local_entry(line.partition(" --hash")[0]):
                 base = path.parent if entry.is_requirements else self._home
                 hashed.append(self._add(entry, base, depth + 1))

@@ -1,6 +1,7 @@
 """What the HTML pages share: each is one file that works offline, in which text stays text."""
 
 import base64
+import functools
 import hashlib
 import re
 from collections.abc import Sequence
@@ -19,6 +20,23 @@ def render(
     template: str, *, scripts: Sequence[str] = (), data: object = None, **names: object
 ) -> str:
     """The template extends report/page.html, and its scripts find `data` in a constant."""
+    script = "\n".join((_FOLDER / name).read_text("utf-8") for name in scripts)
+    return (
+        _templates()
+        .get_template(template)
+        .render(
+            style=(_FOLDER / "grid.css").read_text("utf-8"),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            # With no "<", nothing in the data can end its element.
+            data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
+            **names,
+        )
+    )
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(resources.TEMPLATES),
         autoescape=True,
@@ -27,15 +45,7 @@ def render(
         lstrip_blocks=True,
     )
     environment.filters.update(prose=_prose, plural=plural)
-    script = "\n".join((_FOLDER / name).read_text("utf-8") for name in scripts)
-    return environment.get_template(template).render(
-        style=(_FOLDER / "grid.css").read_text("utf-8"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        # With no "<", nothing in the data can end its element.
-        data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
-        **names,
-    )
+    return environment
 
 
 def _prose(text: str) -> markupsafe.Markup:

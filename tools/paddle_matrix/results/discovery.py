@@ -7,7 +7,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -36,6 +36,7 @@ class Found:
     sha256: str
     report: Report
     is_record: bool = False  # a `cell.json`, which has a record and no cases
+    file: Path | None = None  # on disk: itself, or its archive
 
 
 def find_results(inputs: Sequence[str]) -> list[Found]:
@@ -52,7 +53,7 @@ def find_results(inputs: Sequence[str]) -> list[Found]:
         files = [file for path in sorted(paths) for file in _files_under(Path(path), path == given)]
         for file in files:
             if file.resolve() not in seen:
-                read = list(_read_file(file))
+                read = [replace(each, file=file) for each in _read_file(file)]
                 seen[file.resolve()] = bool(read)
                 found |= {each.path: each for each in read}
         if not any(seen[file.resolve()] for file in files):

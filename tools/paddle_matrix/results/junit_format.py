@@ -58,12 +58,15 @@ class CaseData(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     failure: Failure | None = None
     largest_error: float | None = None
     off_label: bool = False
+    xfail: str = ""
+    withheld: tuple[str, ...] = ()
 
 
 def data_of(case: Case) -> str:
     """As JSON; "" if there is none, as in every case of format 1."""
     subject = None if case.subject == NO_SUBJECT else case.subject
-    data = msgspec.json.encode(CaseData(subject, case.failure, case.largest_error, case.off_label))
+    fields = case.failure, case.largest_error, case.off_label, case.xfail, case.withheld
+    data = msgspec.json.encode(CaseData(subject, *fields))
     return "" if data == b"{}" else data.decode()
 
 

@@ -236,6 +236,8 @@ def _own_case(
         data.failure,
         _shared(data.largest_error),
         data.off_label,
+        printable(data.xfail),
+        tuple(map(printable, data.withheld)),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-RESULT_SCHEMA = 2
+RESULT_SCHEMA = 3
 SUITES = "suites"  # the kind of a result that names none
 
 
@@ -86,6 +86,8 @@ class Case(msgspec.Struct, frozen=True, gc=False):
     failure: Failure | None = None
     largest_error: float | None = None  # of its comparisons
     off_label: bool = False  # it passed, but not under what the cell's id says
+    xfail: str = ""  # of a skipped test that was expected to fail: how it did
+    withheld: tuple[str, ...] = ()  # of a skip: the caller's variables that it looked for in vain
 
     @property
     def ended_process(self) -> bool:
@@ -149,6 +151,17 @@ class Coverage(msgspec.Struct, frozen=True):
     passes: Tally
 
 
+class ProjectFiles(msgspec.Struct, frozen=True):
+    """The files of the user's project that a result is evidence about, by their names in it."""
+
+    suites: str  # a digest of the rest: the built-in suites, the suites' paths, the known issues
+    tracked: str = ""  # a digest of those that git tracks; "" without git
+    untracked: dict[str, str] = {}  # the others that count, with their hashes
+    # What the run wrote, the matrix and the known issues. With the hash that `tracked` has, if any.
+    uncounted: dict[str, str] = {}
+    problem: str = ""  # why nothing is proved about them
+
+
 class Record(msgspec.Struct, frozen=True, kw_only=True):
     """Everything about a result but its tests. It is `cell.json`, and inside `junit.xml` too."""
 
@@ -164,16 +177,18 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     command: str = ""  # runs the cell again, in place of this result
     repeat: str = ""  # the same into another folder, for --only-test to follow
     explain: str = ""  # the command for --test to follow
-    exports: list[str] = []  # the tests whose exports are kept beside it
+    exports: list[str] = []  # the tests whose exports are kept
     python: str | None = None
     observed: dict[str, Any] = {}
     wheel: Wheel | None = None
     packages: dict[str, str] = {}
     under_test: dict[str, str] = {}  # the hash of each of the project's own packages
+    from_checkout: list[str] = []  # their modules that the tests took from there, so none is proved
     variables: dict[str, str] = {}
     matrix_digest: str = ""
     suites_digest: str = ""
-    project_files: dict[str, str] = {}  # the start of each one's hash, if they are few
+    project: ProjectFiles | None = None
+    project_files: dict[str, str] = {}  # the hash of each that git tracks, if they are few
     filters: list[str] = []
     other_suites: list[str] = []  # that `--suite` gave
     deselected: list[str] = []  # the tests and files that were left out

@@ -3,14 +3,18 @@
 import hashlib
 import json
 import os
+import re
 import shutil
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 import msgspec
 
 from paddle_matrix.files import digest_of, write_atomically
+from paddle_matrix.outputs import is_our_page, require_output_folder, start_of
 from paddle_matrix.results.junit_format import result_xml
 from paddle_matrix.results.model import Result
+from paddle_matrix.results.private import private_folder
 
 DEFAULT_RESULTS = Path("results")
 JUNIT_FILE = "junit.xml"
@@ -22,22 +26,47 @@ ABOUT_EXPORT_FILE = "about.json"
 
 EXPORTS_FOLDER = "exports"
 
+_OF_A_CELL = (JUNIT_FILE, RECORD_FILE, LOG_FILE)
+_RECORD_START = re.compile(rb'\{\s*"schema": \d+,\s*"id": "[^"]+",\s*"kind": ')
+_REPORT_START = b'<testsuites name="paddle-matrix"'
+
 
 def export_folder(folder: Path, test: str) -> Path:
-    """Where a cell's result keeps a test's export. An id is no fit name for a folder."""
+    """Where a test's export is kept, under a cell's folder. An id is no fit name for a folder."""
     return folder / EXPORTS_FOLDER / digest_of(test)[:12]
+
+
+def is_result_file(path: Path, cell_ids: Container[str]) -> bool:
+    """Whether a run writes that path, which starts inside the folder of results."""
+    return path == Path(PAGE_FILE) or any(part in cell_ids for part in path.parts[:-1])
+
+
+def require_results_folder(results: Path, cell_folders: Iterable[Path]) -> None:
+    files = [folder / name for folder in cell_folders for name in _OF_A_CELL]
+    require_output_folder("--results", results, [results / PAGE_FILE, *files], _is_ours)
+
+
+def _is_ours(file: Path) -> bool:
+    """A damaged file of a result is known by its twin."""
+    if file.name == PAGE_FILE:
+        return is_our_page(file)
+    record, report = (start_of(file.with_name(name)) for name in (RECORD_FILE, JUNIT_FILE))
+    return file.is_file() and bool(
+        _RECORD_START.match(record) or _REPORT_START in report or not start_of(file)
+    )
 
 
 def retire(folder: Path) -> None:
     """Void the old result with no need for disk space: an empty report is never green."""
-    for name in (JUNIT_FILE, LOG_FILE):
+    for name in (LOG_FILE, JUNIT_FILE):
         if (folder / name).is_symlink() or _has_other_links(folder / name):
             (folder / name).unlink()  # the other name keeps its contents
         elif (folder / name).exists():
             os.truncate(folder / name, 0)
     (folder / RECORD_FILE).unlink(missing_ok=True)
-    for about in (folder / EXPORTS_FOLDER).glob(f"*/{ABOUT_EXPORT_FILE}"):
-        shutil.rmtree(about.parent, ignore_errors=True)
+    for place in (folder, private_folder(folder)):
+        for about in (place / EXPORTS_FOLDER).glob(f"{'[0-9a-f]' * 12}/{ABOUT_EXPORT_FILE}"):
+            shutil.rmtree(about.parent, ignore_errors=True)
 
 
 def write_result(folder: Path, result: Result) -> None:

@@ -11,9 +11,17 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.envs.store import Environment
 from paddle_matrix.errors import UsageError
 from paddle_matrix.locks import holding_lock, trying_lock
+from paddle_matrix.project.changes import changes_since
 from paddle_matrix.results.discovery import read_own_result
 from paddle_matrix.results.model import Record, Result, Status
-from paddle_matrix.results.store import LOG_FILE, PAGE_FILE, RECORD_FILE, retire, write_result
+from paddle_matrix.results.store import (
+    LOG_FILE,
+    PAGE_FILE,
+    RECORD_FILE,
+    require_results_folder,
+    retire,
+    write_result,
+)
 from paddle_matrix.running.cell import Run, prepare, run_cell
 from paddle_matrix.running.progress import Progress, open_progress
 from paddle_matrix.text import plural, some_of
@@ -24,7 +32,6 @@ _OF_A_RESULT = {
     "kind": "the kind of result",
     "filters": "--suite or pytest's arguments",
     "matrix_digest": "the matrix",
-    "suites_digest": "the suites, the project or the known issues",
     "writers": "the writers",
 }
 
@@ -43,15 +50,13 @@ def run_cells(
             run = replace(run, parallel=cores)
         if problem := run.job.evidence.problem:
             progress.say(f"--resume and sign-off will not accept these results: {problem}.")
-        results = _finished(run, cells, progress, insist=failed) if resume or failed else {}
-        if failed:
-            red = {
-                name: each for name, each in results.items() if each.record.status is Status.FAILED
-            }
-            run, results = (
-                replace(run, earlier=red),
-                {n: r for n, r in results.items() if n not in red},
-            )
+        require_results_folder(run.results, map(run.folder, cells))
+        valid = _still_valid(run, cells, progress, insist=failed) if resume or failed else {}
+        # A cell that broke runs again under either flag, and keeps that it broke.
+        again = (Status.BROKEN, Status.FAILED) if failed else (Status.BROKEN,)
+        earlier = {name: each for name, each in valid.items() if each.record.status in again}
+        results = {name: each for name, each in valid.items() if name not in earlier}
+        run = replace(run, earlier=earlier)
         for cell in (cell for cell in cells if cell.id in results):
             progress.finished(cell, results[cell.id], kept=True)
         to_run = [cell for cell in cells if cell.id not in results]
@@ -92,8 +97,7 @@ def retire_results(run: Run, cells: Sequence[Cell]) -> dict[str, Record]:
 
     A folder in which another run is at work is left to it: that run has done the same.
     """
-    if run.results.exists() and not run.results.is_dir():
-        raise UsageError(f"--results: {run.results} is a file. Give a folder.")
+    require_results_folder(run.results, map(run.folder, cells))
     pending = {cell.id: run.new_record(cell, position) for position, cell in enumerate(cells)}
     (run.results / PAGE_FILE).unlink(missing_ok=True)
     for folder in filter(Path.exists, map(run.folder, cells)):  # first, as it needs no disk space
@@ -129,40 +133,44 @@ def _in_order(cells: list[Cell], parallel: int) -> list[Cell]:
     return sorted(cells, key=lambda cell: rank[cell.id])
 
 
-def _finished(
+def _still_valid(
     run: Run, cells: Sequence[Cell], progress: Progress, *, insist: bool
 ) -> dict[str, Result]:
-    """The results that have a verdict, and are of today's wheel, packages, matrix and project."""
-    valid = {}
-    for cell in cells:
-        result = read_own_result(run.folder(cell))
-        if result is None or result.record.obstacle:
-            continue
-        if not (change := _changed(run, cell, result.record, progress)):
+    """The results of cells that ran, on today's wheel, packages, matrix and project."""
+    found = {cell: read_own_result(run.folder(cell)) for cell in cells}
+    ran = {cell: result for cell, result in found.items() if result and result.record.python}
+    records, valid = [each.record for each in ran.values()], {}
+    for cell, result in ran.items():
+        if not (change := _changed(run, cell, result.record, records, progress)):
             valid[cell.id] = result
-        elif insist:
+        elif insist and not result.record.obstacle:
             raise UsageError(
-                f"--failed: {run.folder(cell)} cannot be added to, as this differs: {change}. "
+                f"--failed: {run.folder(cell)} cannot be added to, as {change}. "
                 f"Run it whole, without --failed. It came from: {result.record.command}"
             )
     return valid
 
 
-def _changed(run: Run, cell: Cell, record: Record, progress: Progress) -> str:
+def _changed(
+    run: Run, cell: Cell, record: Record, others: Sequence[Record], progress: Progress
+) -> str:
     today = run.new_record(cell)
     for name, words in _OF_A_RESULT.items():
         if getattr(record, name) != getattr(today, name):
-            files = run.job.evidence.changed_since(record.project_files)
-            return words + f" ({some_of(files)})" * bool(files and name == "suites_digest")
+            return f"this differs: {words}"
+    changes = changes_since(record, run.job.evidence, cell.local_packages, others)
+    if changes.problem or changes.absent:
+        return changes.problem or f"files that it used are gone: {some_of(list(changes.absent))}"
     with contextlib.ExitStack() as resources:
         environment = prepare(cell, run.store, resources, lambda text: progress.installing(cell))
     if not isinstance(environment, Environment):
-        return f"its environment ({environment.reason})"
+        return f"it has no environment ({environment.reason})"
     manifest = environment.manifest
     then_and_now = {
         "the wheel": (record.wheel, manifest.wheel),
         "Python": (record.observed.get("python"), manifest.python),
         "the installed packages": (record.packages, manifest.packages),
-        "the package under test": (record.under_test, environment.under_test),
     }
-    return next((words for words, (then, now) in then_and_now.items() if then != now), "")
+    return next(
+        (f"this differs: {words}" for words, (then, now) in then_and_now.items() if then != now), ""
+    )

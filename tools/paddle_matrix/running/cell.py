@@ -21,15 +21,21 @@ from paddle_matrix.envs.machine import why_device_is_absent
 from paddle_matrix.envs.resolving import candidate_wheel
 from paddle_matrix.envs.store import Environment, EnvironmentStore
 from paddle_matrix.envs.uv import Log
-from paddle_matrix.results.model import Record, Result, Status, Verdict, decide
+from paddle_matrix.results.attempts import cases_of, merged
+from paddle_matrix.results.model import FAILING, Record, Result, Status, Verdict, decide
 from paddle_matrix.results.plan import PlanWriter, planned
 from paddle_matrix.results.store import LOG_FILE, write_result
 from paddle_matrix.running.job import Job
-from paddle_matrix.running.kernel_log import drop_kernel_choices
+from paddle_matrix.running.log_copy import copying_log
 from paddle_matrix.running.progress import Progress
-from paddle_matrix.running.rerunning import merged, tests_to_repeat
 from paddle_matrix.running.supervisor import Supervisor
-from paddle_matrix.running.variables import cell_variables, pytest_options_let_in, without_secrets
+from paddle_matrix.running.variables import (
+    cell_variables,
+    for_the_record,
+    let_in,
+    pytest_options_let_in,
+    secrets_in,
+)
 from paddle_matrix.text import printable, printable_name
 
 
@@ -57,7 +63,7 @@ class Run:
         """The record of an attempt that has no result yet. `position` counts this run's cells."""
         job = self.job
         selecting = job.pytest_arguments if job.kind.runs_one_test else None
-        return Record(
+        record = Record(
             id=cell.id,
             kind=job.kind.name,
             status=Status.MISSING,
@@ -77,6 +83,8 @@ class Run:
             writers=dict(job.read_from),
             **self._plan_writer.fields(position),
         )
+        secrets = secrets_in(let_in(job.matrix.file.pass_env), cell)
+        return secrets.scrub_result(Result(record, {})).record
 
     @functools.cached_property
     def _plan_writer(self) -> PlanWriter:
@@ -89,9 +97,10 @@ def run_cell(run: Run, cell: Cell, pending: Record, progress: Progress) -> Resul
     def log(text: str) -> None:
         progress.installing(cell)
         with (run.folder(cell) / LOG_FILE).open("a", encoding="utf-8") as file:
-            file.write(text)
+            file.write(secrets_in(os.environ, cell).scrub(text))  # a build gets every variable
 
     started = time.monotonic()
+    run.job.evidence.package_files(cell.local_packages)  # now, as they are when they are built
     with contextlib.ExitStack() as resources:
         environment = prepare(cell, run.store, resources, log)
         if isinstance(environment, Verdict):
@@ -118,16 +127,18 @@ def prepare(
     except NotForThisMachine as error:
         return Verdict(Status.UNAVAILABLE, str(error))
     except InstallError as error:
-        return Verdict(Status.BROKEN, f"install failed: {error}")
+        cause = secrets_in(os.environ, cell).scrub(str(error))
+        return Verdict(Status.BROKEN, f"install failed: {cause}")
 
 
 def _run_tests(
     run: Run, cell: Cell, environment: Environment, pending: Record, progress: Progress
 ) -> Result:
     job, earlier = run.job, run.earlier.get(cell.id)
-    only = tests_to_repeat(earlier.cases) if earlier else None
+    only = _tests_to_repeat(earlier) if earlier else None
     cores = max(system.usable_cores() // run.parallel, 1)
     variables = cell_variables(cell, environment, job.matrix.file.pass_env, cores)
+    secrets = secrets_in(variables, cell)
     with tempfile.TemporaryDirectory(prefix="paddle-matrix-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
         parameters = scratch / "parameters.json"
@@ -138,24 +149,30 @@ def _run_tests(
             environment.python,
             variables | {"PADDLE_MATRIX_PARAMETERS": str(parameters)},
             scratch,
-            (run.folder(cell) / LOG_FILE).absolute(),
+            scratch / LOG_FILE,
+            run.folder(cell),
             on_progress=lambda done, total: progress.testing(cell, done, total),
             shares=run.parallel if job.split else 1,
             only=only,
         )
-        try:
+        with copying_log(supervisor.log, run.folder(cell) / LOG_FILE, secrets):
             supervisor.run()
-        finally:
-            if job.evidence.project:
-                job.evidence.project.note_writes(supervisor.files_written())
-    if cell.device.place != "cpu":
-        drop_kernel_choices(supervisor.log)
+        uses = supervisor.file_uses()
+
     findings = supervisor.findings
     left_out = findings.collection.left_out
     cases = job.amend(cell, findings.observed.get("paddle", ""), supervisor.cases)
-    kept = findings.keeper.kept
+    kept, from_checkout = findings.keeper.kept, findings.from_checkout
+    project, project_files = job.evidence.after_run(cell.local_packages, uses)
     if earlier:
-        cases = merged(earlier.cases, cases, is_whole=only is None and not supervisor.obstacle)
+        cases = secrets.scrub_result(Result(pending, cases)).cases  # whose ids it has so
+        from_checkout.update(earlier.record.from_checkout)
+        if project and (before := earlier.record.project) and only:  # the other tests read too
+            untracked = before.untracked | project.untracked
+            uncounted = project.uncounted | before.uncounted
+            project = replace(before, untracked=untracked, uncounted=uncounted)
+            project_files = earlier.record.project_files
+        cases = merged(cases_of(earlier), cases, is_whole=only is None and not supervisor.obstacle)
         kept = list(dict.fromkeys([*earlier.record.exports, *kept]))
     verdict = decide(cases, supervisor.obstacle)
     record = replace(
@@ -166,13 +183,22 @@ def _run_tests(
         observed=findings.observed,
         wheel=environment.manifest.wheel,
         packages=environment.manifest.packages,
-        under_test=environment.under_test,
-        project_files=job.evidence.files,
+        under_test={} if from_checkout else environment.under_test,
+        from_checkout=sorted(from_checkout),
+        project=project,
+        project_files=project_files,
         deselected=[printable_name(test) for test in left_out],
         dropped=[printable_name(test) for test, asked in left_out.items() if not asked],
         exports=kept,
-        variables=without_secrets(variables),
+        variables=for_the_record(variables, cell),
         coverage=job.cover(cell, run.folder(cell) / LOG_FILE),
         known_issues=findings.judge.notes(cases) if findings.judge else [],
     )
-    return Result(record, cases)
+    return secrets.scrub_result(Result(record, cases))
+
+
+def _tests_to_repeat(earlier: Result) -> list[str] | None:
+    """None for all of them: a file that did not import, or a death at the end, names no test."""
+    red = [test for test, case in earlier.cases.items() if case.outcome in FAILING]
+    are_ids = all("::" in test and not test.endswith("#2") and "${" not in test for test in red)
+    return red if are_ids and not earlier.record.obstacle else None

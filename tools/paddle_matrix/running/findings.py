@@ -35,6 +35,7 @@ class Findings:
     collection: Collection = field(default_factory=Collection)
     observed: dict[str, Any] = field(default_factory=dict)
     judge: Judge | None = None
+    from_checkout: set[str] = field(default_factory=set)  # modules of the user's packages
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def add_proof(self, event: Event) -> None:

@@ -1,7 +1,6 @@
 """Runs pytest in a cell's environment with the terminal attached, as for a debugger."""
 
 import contextlib
-import json
 import signal
 import subprocess
 import tempfile
@@ -42,9 +41,9 @@ def run_in_foreground(job: Job, cell: Cell) -> bool:
         resources.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: 0))
         statuses = set()
         for source in job.sources:
-            import_paths = json.dumps([] if source.builtin else [str(source.root)])
+            places = [str(source.root), "" if source.builtin else str(job.evidence.folder)]
             arguments = ["-o", f"cache_dir={scratch / 'cache'}", *job.arguments_for(source)]
-            command = [str(environment.python), "-c", _START, import_paths, *arguments]
+            command = [str(environment.python), "-c", _START, *places, *arguments]
             cwd = scratch if source.builtin else source.root
             statuses.add(subprocess.run(command, env=variables, cwd=cwd, check=False).returncode)
     return statuses - {_PYTEST_NO_TESTS} == {_PYTEST_OK}

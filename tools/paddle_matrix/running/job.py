@@ -60,7 +60,7 @@ class Job:
 
     @functools.cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.sources, self.known_issues)
+        return Evidence(self.matrix, self.sources, self.known_issues, self.invocation.results)
 
     @functools.cached_property
     def issues_in_force(self) -> list[Entry]:

@@ -1,4 +1,4 @@
-"""Keeps the export of a red test beside its result, with its inputs, for `explain`."""
+"""Keeps the export of a red test, with its inputs, for `explain`."""
 
 import contextlib
 import json
@@ -12,6 +12,7 @@ from typing import Any
 
 from paddle_matrix.files import MIB
 from paddle_matrix.results.model import FAILING, Case
+from paddle_matrix.results.private import make_private_folder
 from paddle_matrix.results.store import ABOUT_EXPORT_FILE, export_folder
 from paddle_matrix.text import printable_name
 
@@ -29,6 +30,7 @@ class Load:
     loader: str
     prefix: str
     inputs: str
+    is_seeded: bool  # as the built-in tests' are. A user's stays out of the results.
 
 
 class Keeper:
@@ -60,7 +62,8 @@ class Keeper:
     def _copy(self, test: str, files: dict[str, Path], load: Load) -> None:
         import numpy as np
 
-        folder = export_folder(self._folder, test)
+        place = self._folder if load.is_seeded else make_private_folder(self._folder)
+        folder = export_folder(place, test)
         folder.mkdir(parents=True, exist_ok=True)
         for suffix, path in files.items():
             shutil.copyfile(path, folder / f"model{suffix}")

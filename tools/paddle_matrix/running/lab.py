@@ -5,7 +5,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from paddle_matrix.running.life import START_SECONDS
 from paddle_matrix.running.process import Event, Silence
 from paddle_matrix.running.relay import last_words
 from paddle_matrix.running.supervisor import may_fork
-from paddle_matrix.running.variables import cell_variables, without_secrets
+from paddle_matrix.running.variables import cell_variables, for_the_record, secrets_in
 from paddle_matrix.running.worker import Launcher, Worker
 from paddle_matrix.text import one_line, say
 
@@ -47,6 +47,7 @@ class Lab:
     ) -> None:
         self.cell, self.environment, self.launcher = cell, environment, launcher
         self.observed: dict[str, Any] = {}
+        self.secrets = secrets_in(launcher.variables, cell)
         self._orders = {"modules": list(modules), "fork": "proved" if may_fork(cell) else None}
 
     def call(self, function: str, limit: float, /, **arguments: object) -> Answer:
@@ -56,7 +57,9 @@ class Lab:
             event, fault, seconds = self._follow(worker, limit)
         system.raise_if_stopping()
         log, said = worker.log_excerpt(worker.log_start, limit=_MAX_LOG), event or {}
-        return Answer(said.get("value"), fault, log, seconds, said.get("off_label", ""))
+        scrub = self.secrets.scrub
+        fault = fault and replace(fault, text=scrub(fault.text), trace=scrub(fault.trace))
+        return Answer(said.get("value"), fault, scrub(log), seconds, said.get("off_label", ""))
 
     def _follow(self, worker: Worker, limit: float) -> tuple[Event | None, Fault | None, float]:
         stage, stuck, since = "", "", time.monotonic()
@@ -80,6 +83,7 @@ class Lab:
                     return None, worker.death(stage), seconds
                 case None:
                     said = last_words(worker.log_excerpt(worker.log_start))
+                    said = self.secrets.scrub(said)
                     raise Broken(f"the process ended while it started Paddle: {said}")
                 case {"event": "proof"}:
                     self.observed = require_proof(event)
@@ -141,7 +145,7 @@ class Labs:
                 "observed": lab.observed,
                 "wheel": manifest.wheel,
                 "packages": manifest.packages,
-                "variables": without_secrets(lab.launcher.variables),
+                "variables": for_the_record(lab.launcher.variables, cell),
             }
         record = Record(
             id=cell.id,
@@ -153,7 +157,8 @@ class Labs:
             command=command,
             **known,
         )
-        return Result(record, cases)
+        result = Result(record, cases)
+        return lab.secrets.scrub_result(result) if isinstance(lab, Lab) else result
 
     def _open(self, cell: Cell, resources: contextlib.ExitStack) -> Lab | Verdict:
         said = threading.Event()

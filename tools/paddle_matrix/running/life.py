@@ -3,23 +3,27 @@
 import math
 import sys
 import time
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from paddle_matrix.results.model import PASSING, Case, Outcome
+from paddle_matrix.results.attempts import after_both
+from paddle_matrix.results.model import Case, Outcome
 from paddle_matrix.running.faults import Fault
 from paddle_matrix.running.findings import Findings
 from paddle_matrix.running.judging import Attempt, Judge
 from paddle_matrix.running.keeping import Load
 from paddle_matrix.running.process import Event, Silence
 from paddle_matrix.running.worker import Worker
-from paddle_matrix.text import one_line
+from paddle_matrix.text import one_line, printable, shortened
 
 # `--timeout` is for tests. Importing Paddle from a cold disk, or a test module, may take longer.
 START_SECONDS = 300.0
 _MIN_SECONDS_OUTSIDE_TESTS = 20.0
 _GLANCE_SECONDS = 3.0
+_MAX_EXPECTED_TRACE = 2000
 
 
 @dataclass
@@ -40,11 +44,14 @@ class Life:
     load: Load | None = None
     faults: list[Fault] = field(default_factory=list)
     raised: list[Fault] = field(default_factory=list)  # and not reported by pytest yet
-    waiting: set[str] | None = None  # scheduled, and without a result so far
+    before_retry: list[Fault] = field(default_factory=list)  # where a plug-in runs a test again
+    waiting: Counter[str] | None = None  # scheduled, and without a result so far
     saw_test: bool = False
     saw_fault: bool = False
     proved: bool = False
     tainted: bool = False  # so how it ends says nothing
+    failed_as_a_whole: bool = False  # the session, apart from its tests
+    leftovers: Sequence[str] = ()  # the threads and processes that outlive the session, in words
 
     @property
     def judge(self) -> Judge:
@@ -91,7 +98,7 @@ class Life:
                 self.load = None
                 self._enter("setup")
             case "load":
-                self.load = Load(event["loader"], event["prefix"], event["inputs"])
+                self.load = Load(event["loader"], event["prefix"], event["inputs"], self.is_builtin)
             case "fault":
                 self.faults.append(Fault(**event["fault"]))
                 self.saw_fault = True
@@ -99,24 +106,38 @@ class Life:
                 self.raised.append(Fault(**event["fault"]))
             case "reported":
                 self.raised = []
+            case "again":
+                self.before_retry += self.faults or self.raised
+                self.faults, self.raised = [], []
+            case "from_checkout":
+                self.findings.from_checkout.update(event["modules"])
+            case "finished":
+                self.failed_as_a_whole = event["failed_as_a_whole"]
+                self.leftovers = event["leftovers"]
 
     def after(self, event: Event) -> None:
         """Outside a test, each event starts the clock and the log's excerpt anew."""
         if self.test is None and not self.faults:
             self.limit = max(self.findings.job.timeout, _MIN_SECONDS_OUTSIDE_TESTS)
-            self.since, self.log_position = time.monotonic(), event["log"]
+            self.since = time.monotonic()
+            if event["event"] != "finished":  # what plug-ins said of the session comes before it
+                self.log_position = event["log"]
 
     def result(self, event: Event) -> Case:
         attempt = self.findings.attempt(event["id"])
         attempt.skip, attempt.off_label = event["skip"], event.get("off_label", "")
-        log = self.worker.log_excerpt(self.log_position, event["log"]) if self.faults else ""
+        has_faults = self.faults or self.before_retry
+        log = self.worker.log_excerpt(self.log_position, event["log"]) if has_faults else ""
         case = self._conclude(attempt, log)
         if (error := event.get("largest_error")) is not None:
             finite = min(float(f"{error:.3g}"), sys.float_info.max)  # JSON has no infinity
             case = replace(case, largest_error=finite)
-        if case.outcome in PASSING and event.get("failed_before") is not None:
-            message = one_line(f"passed on a rerun, after: {event['failed_before']}")
-            return replace(case, outcome=Outcome.FLAKY, message=message)
+        if case.outcome is Outcome.SKIPPED and event["skip"] is not None:
+            case = replace(case, withheld=tuple(event.get("withheld", ())))
+            if event.get("xfail"):
+                expected = Fault(**event["xfail"])
+                detail = printable(shortened(expected.trace, _MAX_EXPECTED_TRACE))
+                case = replace(case, xfail=expected.message or "(no message)", detail=detail)
         if case.outcome is Outcome.PASSED and event.get("note"):
             return replace(case, message=one_line(event["note"]))
         return case
@@ -130,10 +151,16 @@ class Life:
         if self.waiting is None:
             self.findings.collection.is_whole = False
         else:
-            self.waiting.discard(attempt.test)
+            self.waiting[attempt.test] -= 1
+            if self.waiting[attempt.test] <= 0:
+                del self.waiting[attempt.test]
         attempt.faults, self.faults, self.raised, self.test = self.faults, [], [], None
         self._enter("collect" if self.waiting is None else "")
-        case = replace(self.judge.judge(attempt), log=log, seconds=seconds, subject=attempt.subject)
+        case = self.judge.judge(attempt)
+        if self.before_retry:
+            first = Attempt(attempt.test, attempt.subject, self.before_retry)
+            case, self.before_retry = after_both(self.judge.judge(first), case), []
+        case = replace(case, log=log, seconds=seconds, subject=attempt.subject)
         load, self.load = self.load, None
         if load:
             self.findings.keeper.offer(attempt.test, case, load)

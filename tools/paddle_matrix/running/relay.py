@@ -1,19 +1,21 @@
 """Runs a source's tests, or a share of them, in one worker, and in another after each death."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from paddle_matrix.results.model import Case, Cases, Outcome, worse
+from paddle_matrix.running.doubts import EXIT_CASE, Doubts
 from paddle_matrix.running.faults import Fault
 from paddle_matrix.running.findings import Broken, Findings
 from paddle_matrix.running.life import Life
 from paddle_matrix.running.process import Event
 from paddle_matrix.running.splitting import Share
 from paddle_matrix.running.worker import Launcher
+from paddle_matrix.text import one_line
 
 _PYTEST_OK, _PYTEST_FAILED, _PYTEST_NO_TESTS = 0, 1, 5
-_EXIT_CASE = "(exit)"
 # Paddle keeps threads and memory for every model that it has run: 2 GiB after 600 of them.
 # So a split job's worker is ended after this many tests, or its last, as after a memory error.
 _TESTS_OF_A_WORKER = 600
@@ -30,9 +32,14 @@ class Relay:
     is_last_source: bool
     earlier: Sequence[str]  # the ids that the sources before this one gave
     on_result: Callable[[str], None]
+    heeds_session: bool  # a plug-in's verdict on a few tests, as on their coverage, means nothing
 
     cases: Cases = field(default_factory=dict)
-    expected: dict[str, None] = field(default_factory=dict)  # of every share, in their order
+    # How often each test is to run, in every share and in their order. An id may come twice.
+    expected: Counter[str] = field(default_factory=Counter)
+    finished: Counter[str] = field(default_factory=Counter)
+    fatal: set[str] = field(default_factory=set)  # the tests after which a worker ended
+    doubts: Doubts = field(default_factory=Doubts)
     # Of the latest collection, which a fork may inherit.
     _own_tests: list[str] = field(default_factory=list)
     _tainting: set[str] = field(default_factory=set)
@@ -41,7 +48,7 @@ class Relay:
     def run(self) -> None:
         with contextlib.closing(self.launcher):
             while self._run_worker():
-                pass
+                self.doubts.is_split = any(test in self.expected for test in self.finished)
 
     def _run_worker(self) -> bool:
         """Run the tests that have no result yet. True if another worker has to go on."""
@@ -55,15 +62,18 @@ class Relay:
                 match event["event"]:
                     case "result":
                         self._record(event["id"], life.result(event))
-                        life.tainted |= event["id"] in last
+                        self.doubts.note(event)
+                        if event["id"] in last:
+                            life.tainted = True
+                            self.fatal.add(event["id"])
                     case "collected":
                         self._on_collected(event, life)
                     case "ready":
-                        tests = [test for test in self._own_tests if test not in self.cases]
-                        life.waiting = set(tests)
+                        life.waiting = Counter(self._own_tests) - self.finished
                         life.saw_fault |= self._collection_failed
-                        is_split = self.findings.job.split
-                        last = {*self._tainting, *tests[:_TESTS_OF_A_WORKER][-1:] * is_split}
+                        tests, last = list(life.waiting.elements()), set(self._tainting)
+                        if self.findings.job.split:
+                            last.update(tests[:_TESTS_OF_A_WORKER][-1:])
                         worker.schedule(tests, list(last))
                     case _:
                         life.on_step(event)
@@ -71,39 +81,52 @@ class Relay:
         return self._on_end(life, event)
 
     def _on_collected(self, event: Event, life: Life) -> None:
-        self.expected |= dict.fromkeys(event["subjects"])
+        self.expected |= Counter(event["order"])
         self.findings.add_collection(
             event, is_last=self.is_last_source, failed_modules=[*self.earlier, *self.cases]
         )
-        own = list(filter(self.share.has, map(self.findings.attempt, event["subjects"])))
+        own = list(filter(self.share.has, map(self.findings.attempt, event["order"])))
         self._own_tests = [attempt.test for attempt in own]
         self._tainting = {attempt.test for attempt in own if life.judge.taints(attempt)}
         self._collection_failed = life.saw_fault
 
     def _record(self, test: str, case: Case) -> None:
-        # A plug-in may run one id twice, and a pass must not hide a failure.
+        # Of two tests with one id, a pass must not hide a failure.
         self.cases[test] = worse(self.cases.get(test, case), case)
+        self.finished[test] += 1
         self.on_result(test)
 
     def _on_end(self, life: Life, death: Fault) -> bool:
         worker = life.worker
         log = worker.log_excerpt(life.log_position)
+        # A user's plug-ins give their verdict as the session ends, so some worker has to get there.
+        has_to_end = self.heeds_session and not self.is_builtin
         if culprit := life.test or (life.collector not in self.cases and life.collector):
             self._record(culprit, life.fatal_result(culprit, death, log))
-            return life.waiting is None or bool(life.waiting)
+            self.fatal.add(culprit)
+            return life.waiting is None or bool(life.waiting) or has_to_end
         if life.waiting is None:
             stage = "before it collected tests" if life.proved else "while it started Paddle"
             raise Broken(f"the test process ended {stage} ({death.text}): {last_words(log)}")
         if life.tainted:
-            return bool(life.waiting)
+            return bool(life.waiting) or has_to_end
+
         exit_code = None if death.signal or death.outcome == Outcome.TIMEOUT else worker.exit_code
+        if life.failed_as_a_whole and exit_code is not None and self.cases:
+            if self.heeds_session:
+                message = "a plug-in or conftest failed the whole run, as for too little coverage"
+                self.cases[EXIT_CASE] = Case(Outcome.FAILED, message, log=log)
+                self.doubts.session = self.doubts.is_split
+            return False
         if exit_code in (_PYTEST_OK, _PYTEST_NO_TESTS, *([_PYTEST_FAILED] * life.saw_fault)):
             return False
         if not self.cases and not life.waiting:
             raise Broken(f"no test ran ({death.text}): {last_words(log)}")
         # It died between tests or on its way out, or pytest saw a failure that no test reported.
         message, outcome = f"outside any test: {death.text}", Outcome(death.outcome)
-        self.cases[_EXIT_CASE] = Case(outcome, message, death.trace, log, failure=death.failure)
+        if outcome is Outcome.TIMEOUT and life.leftovers:
+            message = one_line(f"the process did not end: {'; '.join(life.leftovers)}")
+        self.cases[EXIT_CASE] = Case(outcome, message, death.trace, log, failure=death.failure)
         return life.saw_test and bool(life.waiting) and exit_code is None
 
 

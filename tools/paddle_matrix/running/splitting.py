@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import itertools
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +43,7 @@ def open_shares(count: int, scratch: Path, log: Path) -> Iterator[list[Share]]:
                 shutil.copyfileobj(part, whole)
 
 
-def joined(parts: Sequence[Cases], collected: Mapping[str, None]) -> Cases:
+def joined(parts: Sequence[Cases], collected: Collection[str]) -> Cases:
     """In the order of one worker: modules that gave no tests, the tests, and then the rest."""
     if len(parts) == 1:
         return parts[0]

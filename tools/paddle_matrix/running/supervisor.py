@@ -1,17 +1,21 @@
 """Runs a cell's sources one after another, each in one or more shares, and retries failures."""
 
+import functools
+import json
+import operator
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from paddle_matrix import system
 from paddle_matrix.config.cells import Cell
+from paddle_matrix.project.evidence import FileUses
 from paddle_matrix.project.sources import Source
-from paddle_matrix.results.model import FAILING, PASSING, Case, Cases, Outcome, Status, Verdict
+from paddle_matrix.results.attempts import merged
+from paddle_matrix.results.model import FAILING, Case, Cases, Outcome, Status, Verdict, worse
 from paddle_matrix.running.findings import Broken, Findings
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.keeping import Keeper
@@ -22,8 +26,8 @@ from paddle_matrix.text import one_line, printable_name
 
 NO_FORK_VARIABLE = "PADDLE_MATRIX_NO_FORK"
 
-# That plug-in visits each of Paddle's loggers six times a test, and the summary goes through all
-# the tests for each failure.
+# That plug-in visits each of Paddle's loggers six times a test, and the summary would list
+# thousands of known failures.
 _FOR_MANY_TESTS = ("-p", "no:logging", "--no-summary")
 
 
@@ -40,6 +44,7 @@ class Supervisor:
     variables: Mapping[str, str]
     scratch: Path
     log: Path
+    folder: Path  # of its result
     on_progress: Callable[[int, int], None]
     shares: int = 1
     only: list[str] | None = None  # in place of all the tests
@@ -48,7 +53,7 @@ class Supervisor:
     obstacle: Verdict | None = None
 
     def __post_init__(self) -> None:
-        keeper = Keeper(self.log.parent, is_filtered=bool(self.job.filters))
+        keeper = Keeper(self.folder, is_filtered=bool(self.job.filters))
         self.findings = Findings(self.job, self.cell, keeper)
 
     def run(self) -> None:
@@ -65,14 +70,20 @@ class Supervisor:
         except Broken as broken:
             self.obstacle = Verdict(Status.BROKEN, one_line(str(broken), 600))
 
-    def files_written(self) -> set[Path]:
-        """Those of the project that its tests opened for writing."""
+    def file_uses(self) -> FileUses:
+        uses = FileUses()
         journal = self._journal.read_bytes() if self._journal.exists() else b""
-        return {Path(os.fsdecode(path)) for path in journal.split(b"\0") if path}
+        for line in journal.split(b"\n")[:-1]:  # the last may be cut short
+            use, name, stamp = json.loads(line)
+            if use == "write":
+                uses.written.add(Path(name))
+            elif Path(name) not in uses.written:
+                uses.read.setdefault(Path(name), (stamp[0], stamp[1]))
+        return uses
 
     @property
     def _journal(self) -> Path:
-        return self.scratch / "written"
+        return self.scratch / "file-uses"
 
     def _retry(self, source: Source, shares: Sequence[Share], cases: Cases) -> None:
         selected = self.findings.collection.selected
@@ -81,14 +92,27 @@ class Supervisor:
             if not failed:
                 return
             again = self._run_source(source, shares, only=failed)
-            for test in failed:
-                if test in again and again[test].outcome in PASSING:
-                    message = f"passed on a retry, after: {cases[test].message}"
-                    cases[test] = replace(cases[test], outcome=Outcome.FLAKY, message=message)
+            cases |= merged(cases, again, is_whole=False)
 
-    def _run_source(
-        self, source: Source, shares: Sequence[Share], only: list[str] | None = None
-    ) -> Cases:
+    def _run_source(self, source: Source, shares: Sequence[Share], only: list[str] | None) -> Cases:
+        cases, relays = self._run_tests(source, shares, only, heeds_session=only is None)
+        if source.builtin:  # whose tests stand alone
+            return cases
+        for relay in relays:
+            doubts = relay.doubts
+            if tests := doubts.tests_to_repeat(list(relay.expected), relay.fatal):
+                again, _ = self._run_tests(source, shares, tests, heeds_session=doubts.session)
+                cases = doubts.settled(cases, again)
+        return cases
+
+    def _run_tests(
+        self,
+        source: Source,
+        shares: Sequence[Share],
+        only: list[str] | None,
+        *,
+        heeds_session: bool,
+    ) -> tuple[Cases, list[Relay]]:
         subjects = self.findings.collection.selected
         finished: set[str] = set()
         counting = threading.Lock()
@@ -110,6 +134,7 @@ class Supervisor:
                 is_last_source=source is self.job.sources[-1],
                 earlier=list(self.cases),
                 on_result=count,
+                heeds_session=heeds_session,
             )
             for share in shares
         ]
@@ -118,26 +143,25 @@ class Supervisor:
             relays[0].run()
             for other in others:
                 other.result()
-        expected = {test: None for relay in relays for test in relay.expected}
+        expected = functools.reduce(operator.or_, (relay.expected for relay in relays))
         cases = joined([relay.cases for relay in relays], expected)
-        return cases | {
-            test: Case(Outcome.MISSING, "collected, but no result came", subject=subjects[test])
-            for test in expected
-            if test not in cases
-        }
+        for test in expected - sum((relay.finished for relay in relays), Counter()):
+            lost = Case(Outcome.MISSING, "collected, but no result came", subject=subjects[test])
+            cases[test] = worse(cases.get(test, lost), lost)
+        return cases, relays
 
     def _launcher(self, source: Source, share: Share) -> Launcher:
         cwd = share.scratch if source.builtin else source.root
         return Launcher(self.python, self.variables, cwd, share.scratch, share.log)
 
     def _orders(self, source: Source, share: Share) -> dict[str, object]:
-        project = None if source.builtin else self.job.evidence.project
         chose_style = any(word.startswith("--tb") for word in self.job.pytest_arguments)
         return {
             "arguments": self._pytest_arguments(source, share.scratch),
-            "import_paths": [] if source.builtin else [str(source.root)],
+            "root": str(source.root),
             "deselect": list(self.job.deselect),
-            "project": project and str(project.folder),
+            "project": "" if source.builtin else str(self.job.evidence.folder),
+            "withheld": sorted(os.environ.keys() - self.variables.keys()),
             "journal": str(self._journal),
             "fork": self._fork_point(source),
             # pytest's traces parse the source of every frame, which takes longer than most tests.
@@ -153,7 +177,7 @@ class Supervisor:
 
     def _pytest_arguments(self, source: Source, scratch: Path) -> list[str]:
         return [
-            *("-p", "no:faulthandler", "-o", f"cache_dir={scratch / 'cache'}"),
+            *("-o", f"cache_dir={scratch / 'cache'}"),
             # Without capture, what a test printed before it crashed is in the log.
             *("--capture=no", "--verbose", "--tb=short", "--color=no"),
             *("--continue-on-collection-errors", f"--basetemp={scratch / 'tmp'}"),

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from paddle_matrix import resources, system
 from paddle_matrix.config.cells import BASE_AXES, Cell
 from paddle_matrix.envs.store import Environment
+from paddle_matrix.running.secrets import Secrets
 from paddle_matrix.text import printable, without_credentials
 
 _OF_THE_MACHINE = {
@@ -27,16 +28,28 @@ _OF_THE_MACHINE = {
     "network": "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_* *_CA_BUNDLE",
 }
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|KEY(_|$)|(^|_)(AUTH|PASS|PWD)(_|$)", re.I)
-_BARE_PROXY_LOGIN = re.compile(r"^[^/\s]+@")
+# Only these are recorded with their values. Each is named, as CUDA_LICENSE_KEY is no CUDA_HOME.
+_HARMLESS = """
+    PATH HOME USER LOGNAME LANG LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES LC_NUMERIC LC_TIME TZ TMPDIR
+    TEMP TMP XDG_*_HOME XDG_*_DIR XDG_*_DIRS CI
+    SYSTEMROOT SYSTEMDRIVE COMSPEC PATHEXT USERPROFILE APPDATA LOCALAPPDATA PROGRAMFILES*
+    PROCESSOR_ARCHITECTURE PROCESSOR_IDENTIFIER NUMBER_OF_PROCESSORS OS WINDIR USERNAME HOMEDRIVE
+    HOMEPATH PROGRAMDATA PROGRAMW6432 COMMONPROGRAM* DEVELOPER_DIR MACOSX_DEPLOYMENT_TARGET
+    *_VISIBLE_DEVICES CUDA_HOME CUDA_PATH CUDA_VERSION CUDNN_VERSION NCCL_VERSION ROCM_PATH
+    NVIDIA_DRIVER_CAPABILITIES NVIDIA_PRODUCT_NAME NVIDIA_TF32_OVERRIDE CUBLAS_WORKSPACE_CONFIG
+    LD_LIBRARY_PATH LD_PRELOAD DYLD_LIBRARY_PATH LIBRARY_PATH
+    *_NUM_THREADS OPENBLAS_CORETYPE OPENBLAS_L2_SIZE MKL_CBWR *DNN*_MAX_CPU_ISA
+    CC CXX CPATH *_INCLUDE_PATH SDKROOT INCLUDE LIB LIBPATH SSL_CERT_FILE SSL_CERT_DIR *_CA_BUNDLE
+    PYTHONHASHSEED PYTHONUTF8 PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONPATH PADDLE_MATRIX_CELL
+"""
+_IS_HARMLESS = re.compile("|".join(map(fnmatch.translate, _HARMLESS.split())), re.IGNORECASE)
 
 
 def cell_variables(
     cell: Cell, environment: Environment, pass_env: Sequence[str], cores: int
 ) -> dict[str, str]:
     """`cores` is this cell's share of the machine."""
-    allowed = _allowed(tuple(pass_env))
-    variables = {name: value for name, value in os.environ.items() if allowed.match(name)}
+    variables = let_in(pass_env)
     for name in _THREAD_COUNTS:
         # One thread unless asked for more: sums then come out the same whatever `-j` is.
         asked = variables.get(name, "")
@@ -58,6 +71,12 @@ def cell_variables(
     }
 
 
+def let_in(pass_env: Sequence[str]) -> dict[str, str]:
+    """Those of the caller's variables that reach a cell."""
+    allowed = _allowed(tuple(pass_env))
+    return {name: value for name, value in os.environ.items() if allowed.match(name)}
+
+
 def pytest_options_let_in(cell: Cell, pass_env: Sequence[str]) -> list[str]:
     """The caller's PYTEST_ADDOPTS, where `pass_env` lets it in. It is no part of the matrix."""
     name = "PYTEST_ADDOPTS"
@@ -71,15 +90,22 @@ def _allowed(pass_env: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)), re.IGNORECASE)
 
 
-def without_secrets(variables: Mapping[str, str]) -> dict[str, str]:
-    def shown(name: str, value: str) -> str:
-        if _SECRET_NAME.search(name):
-            return "***"
-        if name.upper().endswith("_PROXY"):
-            value = _BARE_PROXY_LOGIN.sub("***@", value)
-        return printable(without_credentials(value))
+def secrets_in(variables: Mapping[str, str], cell: Cell) -> Secrets:
+    """What the matrix sets is in the repository, and so no secret."""
+    public = set(cell.variables.values())
+    private = {name: value for name, value in variables.items() if not _is_public(name, cell)}
+    return Secrets({name: value for name, value in private.items() if value not in public})
 
-    return {name: shown(name, variables[name]) for name in sorted(variables)}
+
+def for_the_record(variables: Mapping[str, str], cell: Cell) -> dict[str, str]:
+    return {
+        name: printable(without_credentials(value)) if _is_public(name, cell) else "***"
+        for name, value in sorted(variables.items())
+    }
+
+
+def _is_public(name: str, cell: Cell) -> bool:
+    return name in cell.variables or bool(_IS_HARMLESS.match(name))
 
 
 def _describe(cell: Cell, environment: Environment) -> str:

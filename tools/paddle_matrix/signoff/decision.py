@@ -12,6 +12,7 @@ from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results.model import PASSING
 from paddle_matrix.signoff.refusals import EVIDENCE, Refusal, find_refusals
 from paddle_matrix.signoff.requirements import Requirements
+from paddle_matrix.signoff.staleness import Today
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Decision:
     day: datetime.date
     refusals: list[Refusal]
     waivers: list[WaiverUse]
+    absent: dict[str, str]  # files that the results used, and that git does not track: their hashes
 
     @property
     def approved(self) -> bool:
@@ -48,8 +50,8 @@ def sign_off(
     today = datetime.datetime.now(datetime.UTC).date()
     matrix = required.matrix
     uses = [WaiverUse(waiver, waiver.expires < today, []) for waiver in matrix.file.waiver]
-    standing = []
-    for refusal in dict.fromkeys(find_refusals(grid, required, known, wheels)):
+    standing, inputs = [], Today(grid, required, known, wheels)
+    for refusal in dict.fromkeys(find_refusals(grid, required, known, inputs)):
         covering = [use for use in uses if not use.expired and _covers(use, refusal, required)]
         for use in covering:
             use.covers.append(refusal)
@@ -61,7 +63,7 @@ def sign_off(
             problem = f"{waiver.owner}'s waiver expired on {waiver.expires}: {waiver.reason}"
             fix = f"Renew or remove waiver[{number}] in {matrix.path}."
             standing.append(Refusal("expired waiver", describe(waiver.cells), problem, fix))
-    decision = Decision(grid, required, today, standing, uses)
+    decision = Decision(grid, required, today, standing, uses, inputs.absent)
     if not standing and all(PASSING.isdisjoint(column.counts) for column in decision.columns):
         problem = "no test passed in any required cell, and waivers are no evidence"
         standing.append(Refusal(EVIDENCE, required.name, problem, "Run the policy's cells."))
@@ -73,6 +75,6 @@ def _covers(use: WaiverUse, refusal: Refusal, required: Requirements) -> bool:
     return (
         refusal.kind != EVIDENCE
         and selects(waiver.cells, required.matrix.by_id[refusal.cell].facts)
-        and (not waiver.refusals or refusal.kind in waiver.refusals)
-        and (not waiver.tests or any(test and matches_test(each, test) for each in waiver.tests))
+        and (waiver.refusals is None or refusal.kind in waiver.refusals)
+        and (waiver.tests is None or any(test and matches_test(e, test) for e in waiver.tests))
     )

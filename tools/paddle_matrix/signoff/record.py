@@ -1,29 +1,27 @@
-"""The decision as text, Markdown, HTML and JSON, and as a folder to archive."""
+"""The decision as text, Markdown, HTML and JSON."""
 
-import hashlib
 import itertools
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from paddle_matrix import __version__, reports
 from paddle_matrix.config.cells import BASE_AXES
+from paddle_matrix.config.schema import Waiver
 from paddle_matrix.config.selectors import describe
-from paddle_matrix.errors import UsageError
-from paddle_matrix.files import write_atomically
 from paddle_matrix.reports import as_markdown as grid_markdown
 from paddle_matrix.reports import markdown, terminal
 from paddle_matrix.results.model import IssueNote, Record
 from paddle_matrix.signoff.decision import Decision
-from paddle_matrix.text import Table, plural, printable_name
+from paddle_matrix.signoff.skips import skips_in
+from paddle_matrix.text import Table, plural, printable_name, some_of
 
 SIGNOFF_SCHEMA = 1
-CHECKSUMS_FILE = "SHA256SUMS"
 
 _MAX_REFUSALS_IN_TEXT = 60
+_MAX_SKIPS_IN_TEXT = 5
 
 
 def headline(decision: Decision) -> str:
@@ -45,6 +43,13 @@ def as_text(decision: Decision) -> str:
     for title, table in (("Wheel", _wheels(decision)), ("Waiver", _waivers(decision))):
         for row in table.rows:
             lines += terminal.wrap(printable_name(f"{title}: {', '.join(row)}"))
+    skips = skips_in(decision.columns)
+    for each in skips[:_MAX_SKIPS_IN_TEXT]:
+        lines += terminal.wrap(printable_name(f"{each.count} {each.kind}: {each.reason}"))
+    if len(skips) > _MAX_SKIPS_IN_TEXT:
+        lines.append(f"{len(skips)} reasons for skips in all; `-o DIR` records every one.")
+    if decision.absent:
+        lines += terminal.wrap(f"Not here, so known by hash alone: {some_of([*decision.absent])}")
     return terminal.document([*lines, "", *terminal.wrap(headline(decision))])
 
 
@@ -77,10 +82,18 @@ def as_json(decision: Decision) -> str:
         "baseline": comparison and comparison.against,
         "refusals": decision.refusals,
         "waivers": [
-            {**msgspec.structs.asdict(use.waiver), "state": use.state, "covers": use.covers}
+            {
+                **msgspec.structs.asdict(use.waiver),
+                "tests": use.waiver.tests or [],
+                "refusals": use.waiver.refusals or [],
+                "state": use.state,
+                "covers": use.covers,
+            }
             for use in decision.waivers
         ],
         "known_issues": _known_issues(decision),
+        "skips": skips_in(decision.columns),
+        "absent_files": decision.absent,
         "cells": [
             {
                 "id": column.id,
@@ -95,20 +108,14 @@ def as_json(decision: Decision) -> str:
     return json.dumps(msgspec.to_builtins(document), indent=1) + "\n"
 
 
-def write_record(decision: Decision, folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise UsageError(f"-o: {folder} is a file. Give a folder for the record.")
-    documents = {
+def documents(decision: Decision) -> dict[str, str]:
+    """The files of the record, by name."""
+    return {
         "signoff.json": as_json(decision),
         "signoff.md": as_markdown(decision),
         "signoff.html": as_html(decision),
         "grid.json": reports.render(decision.grid, "json"),  # the next sign-off's baseline
     }
-    (folder / CHECKSUMS_FILE).unlink(missing_ok=True)  # a record without it is not complete
-    for name, text in documents.items():
-        write_atomically(folder / name, text)
-    sums = (f"{hashlib.sha256(t.encode()).hexdigest()}  {n}\n" for n, t in documents.items())
-    write_atomically(folder / CHECKSUMS_FILE, "".join(sums))
 
 
 def _records(decision: Decision) -> list[Record]:
@@ -129,11 +136,18 @@ def _tables(decision: Decision) -> list[Table]:
         if record.packages
     }
     own = {entry for record in _records(decision) for entry in record.under_test.items()}
+    skips = [
+        [each.kind, each.reason, str(each.count), some_of(each.messages)]
+        for each in skips_in(decision.columns)
+    ]
+    absent = [[*row] for row in decision.absent.items()]
     tables = [
         Table("Refusals", ["Kind", "Cell", "Test", "Problem", "What to do"], refusals),
         _wheels(decision),
         Table("Packages under test", ["Entry", "SHA-256"], [[*row] for row in sorted(own)]),
         _waivers(decision),
+        Table("Skipped tests", ["Outcome", "Reason", "Results", "How they failed"], skips),
+        Table("Files that the tests used, and that are not here", ["File", "Hash"], absent),
         Table("Known issues in force", ["Id", "What happens", "Workaround"], issues),
         Table("Installed packages", ["Beside", "Packages"], [[*row] for row in packages.items()]),
     ]
@@ -161,11 +175,17 @@ def _wheels(decision: Decision) -> Table:
     return Table("Wheels", ["Wheel", "Hash", "Commit"], [[*row] for row in sorted(rows)])
 
 
+def _scope(waiver: Waiver) -> str:
+    if [] in (waiver.tests, waiver.refusals):
+        return "nothing, as its list is empty"
+    return " ".join([describe(waiver.cells), *(waiver.tests or ()), *(waiver.refusals or ())])
+
+
 def _waivers(decision: Decision) -> Table:
     rows = [
         [
             use.state,
-            " ".join([describe(use.waiver.cells), *use.waiver.tests, *use.waiver.refusals]),
+            _scope(use.waiver),
             use.waiver.owner,
             f"until {use.waiver.expires}",
             use.waiver.reason,

@@ -4,11 +4,11 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from paddle_matrix.config.candidate import WheelFile
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.config.schema import Policy
 from paddle_matrix.grid.model import Column, Grid
+from paddle_matrix.grid.views import HOW_TO_TEST_INSTALLED, not_installed
 from paddle_matrix.kinds import KINDS, SUITES
 from paddle_matrix.results.model import FAILING, Outcome, Record, Status
 from paddle_matrix.signoff.requirements import Requirements
@@ -30,9 +30,8 @@ class Refusal:
 
 
 def find_refusals(
-    grid: Grid, required: Requirements, known: Sequence[Entry], wheels: Sequence[WheelFile]
+    grid: Grid, required: Requirements, known: Sequence[Entry], today: Today
 ) -> Iterator[Refusal]:
-    today = Today(required, known, wheels)
     cells = list(dict.fromkeys(cell for own in required.by_kind.values() for cell in own))
     for cell in cells:
         column = grid.by_id[cell.id]
@@ -48,6 +47,9 @@ def find_refusals(
                     yield Refusal(gap.refusal, cell.id, gap.problem, gap.fix, gap.test)
             if record.observed:
                 yield from _filtered(cell, record)
+                if record.from_checkout:
+                    problem = f"it did not test {not_installed(record.from_checkout)}"
+                    yield Refusal("off-label", cell.id, problem, HOW_TO_TEST_INSTALLED)
                 for problem in today.differences(cell, record):
                     yield Refusal(EVIDENCE, cell.id, problem, _again(cell, name))
     yield from _mixed_wheels([grid.by_id[cell.id] for cell in cells])
@@ -80,6 +82,11 @@ def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
         elif case.off_label:
             fix = "Leave the IR mode, device and graph mode to the cell; or waive it."
             yield Refusal("off-label", cell.id, case.message, fix, test)
+        elif case.withheld:
+            names = ", ".join(case.withheld)
+            problem = f"it skipped ({case.message}) where {names} was set, but kept out of the cell"
+            fix = f"Add {names} to `pass_env` in the matrix, and run the cell again; or waive it."
+            yield Refusal("skipped", cell.id, problem, fix, test)
 
 
 def _stale_issues(column: Column, policy: Policy, known: Sequence[Entry]) -> Iterator[Refusal]:

@@ -1,7 +1,6 @@
 """Whether a result is about today's wheel, matrix, suites and project."""
 
 import contextlib
-import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,37 +11,45 @@ from paddle_matrix.config.candidate import WheelFile
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.errors import UsageError
+from paddle_matrix.grid.model import Grid
 from paddle_matrix.kinds import KINDS
+from paddle_matrix.project.changes import changes_since
 from paddle_matrix.project.evidence import Evidence
 from paddle_matrix.project.sources import user_source
-from paddle_matrix.project.under_test import UnderTest
 from paddle_matrix.results.model import Record
 from paddle_matrix.signoff.requirements import Requirements
-from paddle_matrix.text import some_of
 
 
 class Today:
     def __init__(
-        self, required: Requirements, known: Sequence[Entry], wheels: Sequence[WheelFile]
+        self,
+        grid: Grid,
+        required: Requirements,
+        known: Sequence[Entry],
+        wheels: Sequence[WheelFile],
     ) -> None:
-        self._matrix = matrix = required.matrix
+        self._matrix = required.matrix
         self._subject, self._wheels = required.subject, wheels
         self._known = known
+        self._records = [record for column in grid.columns for record in column.records.values()]
         self._evidence: dict[tuple[str, ...], Evidence] = {}
-        self._under_test = functools.cache(lambda entries: UnderTest(entries, matrix.path).hashes)
+        self.absent: dict[str, str] = {}  # of the results that were asked about
 
     def differences(self, cell: Cell, record: Record) -> Iterator[str]:
         if record.kind not in KINDS:
             yield f"this tool knows no results of the kind {record.kind!r}"
             return
-        yield from self._other_project(record)
+        changes = changes_since(
+            record, self._evidence_for(record), cell.local_packages, self._records
+        )
+        self.absent |= changes.absent
+        if changes.problem:
+            yield changes.problem
         if record.matrix_digest != KINDS[record.kind].matrix_digest(self._matrix, cell):
             yield f"it ran under another matrix: {self._matrix.path} now defines it otherwise"
-        else:
-            yield from self._other_packages(cell, record)
         yield from self._other_wheel(cell, record)
 
-    def _other_project(self, record: Record) -> Iterator[str]:
+    def _evidence_for(self, record: Record) -> Evidence:
         """Also for a filtered run, since a waiver may let that through."""
         key = record.kind, *record.other_suites
         if key not in self._evidence:
@@ -50,26 +57,8 @@ class Today:
             with contextlib.suppress(UsageError):  # they are gone, so the digest will differ
                 if record.other_suites:
                     sources = [user_source(record.other_suites, Path(), "--suite")]
-            self._evidence[key] = Evidence(sources, self._known)
-        evidence = self._evidence[key]
-        if record.suites_digest != evidence.digest:
-            changed = evidence.changed_since(record.project_files)
-            yield evidence.problem or (
-                f"the project has changed since it ran: {some_of(changed)}"
-                if changed
-                else "it ran another version of the suites, the project or the known issues"
-            )
-
-    def _other_packages(self, cell: Cell, record: Record) -> Iterator[str]:
-        try:
-            hashes = self._under_test(cell.local_packages)
-        except UsageError as error:
-            yield f"its packages cannot be compared with today's: {error}"
-            return
-        if changed := [
-            repr(e) for e, digest in hashes.items() if record.under_test.get(e) != digest
-        ]:
-            yield f"the package under test has changed since it ran: {some_of(changed)}"
+            self._evidence[key] = Evidence(self._matrix, sources, self._known)
+        return self._evidence[key]
 
     def _other_wheel(self, cell: Cell, record: Record) -> Iterator[str]:
         wheel = record.wheel

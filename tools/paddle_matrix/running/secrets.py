@@ -1,0 +1,122 @@
+"""Keeps the values of the caller's variables out of what a run leaves, as CI uploads all of it."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+from urllib.parse import quote, unquote
+
+import msgspec
+from msgspec.structs import replace
+
+from paddle_matrix.results.model import Case, Cases, Result, worse
+from paddle_matrix.text import printable
+
+MIN_LENGTH = 8  # a shorter value is no secret, and would be found in every other word
+
+# pytest, and this tool, cut long text, and may do so in the middle of a value.
+_CUT_AFTER = re.compile(r"\s*\[?\.\.\.|\Z")
+_CUT_BEFORE = re.compile(r"(\.\.\.\]?\s*|\A)\Z")
+_LOGIN = re.compile(r"(?:://|^)([^/\s:@]*):([^/\s]*)@")
+_IN_A_QUERY = re.compile(r"(?i)(?:password|pwd|secret|token|key|sig\w*)=([^&;\s]+)")
+_WORDS_OF_A_RECORD = (
+    *("reason", "command", "repeat", "explain", "exports", "filters", "other_suites"),
+    *("deselected", "dropped", "variables"),
+)
+
+T = TypeVar("T")
+
+
+class Secrets:
+    """Puts `${NAME}` in place of each variable's value."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        forms = {
+            form: name
+            for name, value in values.items()
+            for form in _forms_of(value)
+            if len(form) >= MIN_LENGTH
+        }
+        self._forms = sorted(forms.items(), key=lambda pair: -len(pair[0]))
+        ends = {end for form in forms for end in (form[:MIN_LENGTH], form[-MIN_LENGTH:])}
+        self._any = re.compile("|".join(map(re.escape, ends)) or "(?!)")
+
+    def scrub(self, text: str) -> str:
+        if not self._any.search(text):
+            return text
+        for form, name in self._forms:
+            text = text.replace(form, f"${{{name}}}")
+        for form, name in self._forms:
+            text = _without_pieces(text, form, f"${{{name}}}")
+        return text
+
+    def may_go_on(self, text: str) -> bool:
+        """Whether the text ends in what could be the start of a secret."""
+        return any(
+            text.endswith(form[:length])
+            for form, _ in self._forms
+            for length in range(1, min(len(form), len(text) + 1))
+        )
+
+    def scrub_result(self, result: Result) -> Result:
+        if not self._forms:
+            return result
+        record, cases = result.record, Cases()
+        words = {name: self._within(getattr(record, name)) for name in _WORDS_OF_A_RECORD}
+        if "flags" in record.observed:
+            words["observed"] = record.observed | {"flags": self._within(record.observed["flags"])}
+        for test, case in result.cases.items():
+            name, clean = self.scrub(test), self._scrub_case(case)
+            cases[name] = worse(cases.get(name, clean), clean)
+        return Result(replace(record, **words), cases)
+
+    def _scrub_case(self, case: Case) -> Case:
+        texts = ("message", "detail", "log", "xfail", "subject")
+        return replace(case, **{name: self._within(getattr(case, name)) for name in texts})
+
+    def _within(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.scrub(value)
+        if isinstance(value, msgspec.Struct):
+            return replace(value, **self._within(msgspec.structs.asdict(value)))
+        if isinstance(value, dict):
+            return {key: self._within(each) for key, each in value.items()}
+        return list(map(self._within, value)) if isinstance(value, list) else value
+
+
+def _forms_of(value: str) -> Iterator[str]:
+    """The ways in which a test's output spells a value, or the part of it that matters."""
+    passwords = [*(each for _, each in _LOGIN.findall(value)), *_IN_A_QUERY.findall(value)]
+    for part in (value, *map(str.strip, value.splitlines()), *passwords, *map(unquote, passwords)):
+        if len(part) >= MIN_LENGTH:
+            raw = part.encode(errors="surrogateescape")
+            yield from (part, printable(part), " ".join(part.split()), quote(raw, safe=""))
+            yield from (repr(part)[1:-1], ascii(part)[1:-1], repr(raw)[2:-1])
+            yield json.dumps(part)[1:-1]
+
+
+def _without_pieces(text: str, form: str, mask: str) -> str:
+    """A start or an end of the value, where the rest was cut off.
+
+    Any piece of a token goes. An address or a path shares its ends with harmless text.
+    """
+    is_token = not re.search(r"[/\\:\s]", form)
+    head, tail, at = form[:MIN_LENGTH], form[-MIN_LENGTH:], 0
+    while (at := text.find(head, at)) >= 0:
+        end = at + _common_length(text[at : at + len(form)], form)
+        if is_token or _CUT_AFTER.match(text, end):
+            text, end = text[:at] + mask + text[end:], at + len(mask)
+        at = end
+    at = 0
+    while (at := text.find(tail, at)) >= 0:
+        end = at + MIN_LENGTH
+        start = end - _common_length(text[max(end - len(form), 0) : end][::-1], form[::-1])
+        if is_token or _CUT_BEFORE.search(text, max(start - MIN_LENGTH, 0), start):
+            text, end = text[:start] + mask + text[end:], start + len(mask)
+        at = end
+    return text
+
+
+def _common_length(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
