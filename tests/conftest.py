@@ -1,18 +1,23 @@
+import contextlib
+import functools
 import os
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import filelock
 import pytest
 from hypothesis import HealthCheck, settings
 
-from paddle_matrix import cli as command
-from support import AST, OLD, ROOT, Ran, tool
+from paddle_matrix import resources, system
+from paddle_matrix.config import known_issues
+from shared_import.servers import Servers
+from support import AST, OLD, ROOT, tool
 
-collect_ignore = ["stored/version_1", "models"]
+collect_ignore = ["stored/version_1", "stored/version_2", "models", "shared_import"]
 
 settings.register_profile(
     "seeded",
@@ -40,20 +45,40 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_folder(tmp_path_factory):
+    """Keeps the red tests' exports out of the developer's own folders."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def servers():
+    with contextlib.closing(Servers()) as shared, mock.patch.object(system, "Child", shared.child):
+        yield shared
+
+
+@pytest.fixture(autouse=True)
+def own_process(request, servers, monkeypatch):
+    monkeypatch.setattr(servers, "is_on", not request.node.get_closest_marker("own_process"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def built_in_issues_read_once():
+    """They take most of a command's own time, and the tests give a thousand commands."""
+    read, read_once = known_issues.read_toml, functools.cache(known_issues.read_toml)
+
+    def read_toml(path, *more):
+        return (read_once if path in resources.BUILTIN_ISSUES else read)(path, *more)
+
+    with mock.patch.object(known_issues, "read_toml", read_toml):
+        yield
+
+
 @pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
-    """Runs the command in this process, in an empty folder."""
+def cli(tmp_path, monkeypatch):
+    """Runs the command in an empty folder."""
     monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        capsys.readouterr()
-        try:
-            status = command.main([str(each) for each in arguments])
-        except SystemExit as ended:
-            status = ended.code
-        return Ran(status, *capsys.readouterr())
-
-    return run
+    return lambda *arguments: tool(".", *arguments)
 
 
 @pytest.fixture(scope="session")

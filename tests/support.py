@@ -1,6 +1,8 @@
 """What the tests share: running the command, and making results without running Paddle."""
 
+import contextlib
 import functools
+import io
 import itertools
 import json
 import os
@@ -11,9 +13,11 @@ import textwrap
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 from msgspec.structs import replace
 
+from paddle_matrix import cli
 from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.kinds import KINDS
@@ -77,8 +81,21 @@ def process(command, cwd, env=None):
 
 
 def tool(cwd, *arguments, **env):
-    """Runs the command as its own process."""
-    return process([*TOOL, *arguments], cwd, tool_env(**env))
+    """Runs the command in this process, which saves half a second, unless it is another copy's."""
+    if "PYTHONPATH" in env:
+        return process([*TOOL, *arguments], cwd, tool_env(**env))
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        contextlib.chdir(cwd),
+        mock.patch.dict(os.environ, env),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
+        try:
+            status = cli.main([str(each) for each in arguments])
+        except SystemExit as ended:
+            status = ended.code
+    return Ran(status, out.getvalue(), err.getvalue())
 
 
 def commands_in(text):
@@ -111,6 +128,16 @@ def write_matrix(path="matrix.toml", *, change=None, add=""):
         assert old in text
         text = text.replace(old, new, 1)
     return write(path, f"{text}\n{textwrap.dedent(add)}")
+
+
+def known_issues(folder, file, failures):
+    """Writes an entry for each test of that file, which fails as its text says."""
+    entries = (
+        f'[[issue]]\nid = "issue-{number}"\ntests = ["{file}::{test}"]\n{how}\n'
+        'summary = "a"\nworkaround = "b"\n'
+        for number, (test, how) in enumerate(failures.items())
+    )
+    return write(Path(folder, "known.toml"), "schema = 1\n" + "".join(entries))
 
 
 def one_cell_project(folder="."):

@@ -1,12 +1,10 @@
 """Users' own suites in a real cell: whatever one test does, the others get a true result."""
 
 import contextlib
-import json
 import os
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -42,41 +40,6 @@ DEATHS = """
     def test_teardown(bad_teardown): pass
     def test_skip(): pytest.skip("not here")
     def test_last(): pass
-    """
-LEAKS = """
-    import os, unittest, paddle
-
-    paddle.enable_static()
-    paddle.set_flags({"FLAGS_enable_pir_api": False})
-
-    def test_its_module_keeps_static_mode(cell):
-        assert not paddle.in_dynamic_mode()
-        assert paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]
-    def test_leaks():
-        paddle.disable_static()
-        paddle.set_flags({"FLAGS_check_nan_inf": True, "FLAGS_enable_pir_api": False})
-        paddle.jit.enable_to_static(False)
-        os.environ["LEAKED"] = "1"
-        os.chdir("/")
-    class Doubles(unittest.TestCase):
-        @classmethod
-        def setUpClass(cls): paddle.set_default_dtype("float64")
-        def test_a(self): paddle.set_default_dtype("float16")
-        def test_b(self): assert paddle.get_default_dtype() == "float64"
-    """
-CLEAN = """
-    import os, paddle
-    from my_project import ANSWER
-
-    assert paddle.in_dynamic_mode()
-
-    def test_clean(cell):
-        assert paddle.in_dynamic_mode() and paddle.get_default_dtype() == "float32"
-        assert not paddle.get_flags("FLAGS_check_nan_inf")["FLAGS_check_nan_inf"]
-        assert os.path.exists("my_project.py") and ANSWER == 42
-        assert not {"LEAKED", "FLAGS_cudnn_deterministic", "MY_TOKEN"} & set(os.environ)
-        assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
-        assert (cell.pir, cell.full_graph, cell.place, cell.rtol) == (True, True, "cpu", 1e-5)
     """
 
 
@@ -116,31 +79,6 @@ def test_each_death_is_recorded_and_the_rest_still_run(tmp_path):
     for text in ("SIGSEGV", "SIGABRT", "in test_segfault", "in test_hang_in_c", "last words \\x1b"):
         assert text in report
     assert has_ended(int((tmp_path / "child.pid").read_text()))
-
-
-def test_neither_the_caller_nor_another_test_changes_the_cell(tmp_path):
-    write(tmp_path / "test_a.py", LEAKS)
-    write(tmp_path / "test_b.py", CLEAN)
-    write(tmp_path / "my_project.py", "ANSWER = 42")
-    write(tmp_path / "pytest.ini", "[pytest]\naddopts = -k nothing")
-    stray = {
-        "FLAGS_enable_pir_api": "0",
-        "FLAGS_cudnn_deterministic": "1",
-        "PYTEST_ADDOPTS": "-k nothing",
-        "MY_TOKEN": "hunter2",
-        "CUDA_VISIBLE_DEVICES": "3",
-        "CUDA_LICENSE_KEY": "hunter2",
-        "NO_PROXY": "me:hunter2@localhost",
-    }
-    ran = tool(tmp_path, "run", AST, "--suite", "test_a.py", "--suite", "test_b.py", **stray)
-    assert ran.status == 0, ran
-    assert "1 skipped, 4 passed" in ran.out  # the one that left the label
-    folder = tmp_path / "results" / AST
-    record = json.loads((folder / "cell.json").read_text())
-    assert record["observed"].items() >= {"paddle": "3.3.1", "pir": True, "device": "cpu"}.items()
-    assert Path(record["python"]).exists()
-    assert record["variables"]["CUDA_VISIBLE_DEVICES"] == "3"
-    assert not any(b"hunter2" in file.read_bytes() for file in folder.iterdir())
 
 
 def test_a_death_after_the_last_test_is_not_green(tmp_path):

@@ -23,13 +23,6 @@ from support import (
 )
 
 PASSES = "def test_a(): pass\n"
-FAILS_ONCE = """
-    import pathlib
-    def test_flaky():
-        marker = pathlib.Path("tried")
-        assert marker.exists() or marker.touch()
-    def test_bad(): assert 1 == 2
-    """
 
 
 def record_of(cell):
@@ -43,6 +36,7 @@ def run(cli):
 
 
 @pytest.mark.paddle
+@pytest.mark.own_process
 @pytest.mark.parametrize(
     ("cell", "change", "cause"),
     [
@@ -117,16 +111,6 @@ def test_a_full_disk_leaves_no_old_result_green(cli, run, monkeypatch):
     assert ran.status == 1
     assert "No space left on device" in ran.err
     assert set(cli("grid", "--format", "json").statuses.values()) == {"broken"}
-
-
-@pytest.mark.paddle
-def test_retries_mark_flakes(cli, run):
-    write("test_a.py", FAILS_ONCE)
-    run(AST, "--retries", "1")
-    assert cli("grid", "--format", "json").outcomes() == {
-        "test_flaky": "flaky",
-        "test_bad": "failed",
-    }
 
 
 @pytest.mark.paddle

@@ -69,6 +69,7 @@ def have_ended(processes):
     return not any(map(lives, processes))
 
 
+@pytest.mark.own_process
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux only")
 class TestForks:
     def test_a_built_in_source_is_collected_once_however_its_workers_end(self, tmp_path):
