@@ -90,7 +90,7 @@ def test_slower_means_beyond_the_noise():
     assert not timing(1.1, 1.1, 1.1).is_slower_than(timing(1, 1, 1))
 
 
-def test_nox_checks_the_models_of_the_matrix(models):
+def test_nox_checks_the_models_of_the_matrix(cli, models):
     write("team/settings.py", "def configure(config):\n    config.disable_onednn()\n")
     entries = f"""
         [[check]]
@@ -108,11 +108,14 @@ def test_nox_checks_the_models_of_the_matrix(models):
     write_matrix("team/matrix.toml", add=entries)
     noxfile = (ROOT / "tools/paddle_matrix/templates/project/noxfile.py.in").read_text()
     write("team/noxfile.py", noxfile[noxfile.index("import nox") :])
-    nox = [sys.executable, "-m", "nox", "-f", "team/noxfile.py", "-s", "check", "--"]
-    ran = process([*nox, "--format", "json"], ".", tool_env())
+    ran = cli("check", "--matrix", "team/matrix.toml", "--format", "json")
     assert ran.status == 0, ran
     assert [test["id"] for test in ran.json["tests"]][-2:] == [
         "conv::predictor-onednn",
         "pool::predictor-custom",
     ]
-    assert process([*nox, "--loader", "predictor-onednn"], ".", tool_env()).status == 1
+    nox = [sys.executable, "-m", "nox", "-f", "team/noxfile.py", "-s", "check", "--"]
+    ran = process([*nox, "--loader", "predictor-onednn", "--format", "json"], ".", tool_env())
+    assert ran.status == 1
+    assert [test["outcomes"][AST] for test in ran.json["tests"]].count("failed") == 1
+    assert ran.json["tests"][0]["id"] == "conv::predictor-onednn"

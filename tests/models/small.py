@@ -1,5 +1,6 @@
 """Saves the small exports that the tests of `check` and `explain` use. It runs in a cell."""
 
+import runpy
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,10 @@ import paddle
 import pytest
 from paddle import nn
 from paddle.static import InputSpec
+
+PLANTED = runpy.run_path(str(Path(__file__).with_name("planted.py")))
+FLOATS, INTEGERS = PLANTED["FLOATS"], PLANTED["INTEGERS"]
+SINGLES = FLOATS[-12:].tolist()
 
 
 @pytest.fixture(autouse=True)
@@ -80,6 +85,64 @@ class Branching(WithLinear):
         if x.sum() > 0:
             y = self.fc(y)
         return paddle.tanh(y), y.sum(1)
+
+
+def planted(layer):
+    for each in layer.parameters():
+        each.set_value(np.resize(FLOATS, each.shape))
+    return layer
+
+
+class Constants(WithLinear):
+    """The user's numbers, in each way that a graph has for them."""
+
+    def forward(self, x):
+        y = self.fc(x) @ paddle.to_tensor(FLOATS[:16].reshape(4, 4))
+        y = y + (paddle.to_tensor(INTEGERS[:4]) + int(INTEGERS[4])).astype("float32")
+        y = y + paddle.full([4], int(INTEGERS[5]), "int64").astype("float32")
+        y = paddle.where(paddle.to_tensor([False, False, True, False]), y, y * SINGLES[0])
+        y = paddle.clip(y, SINGLES[1], SINGLES[2]) ** SINGLES[3] + paddle.full([4], SINGLES[4])
+        if x.sum() > SINGLES[5]:
+            y = y * paddle.to_tensor(FLOATS[16:20])
+        while y.mean() < SINGLES[6]:
+            y = y + SINGLES[7]
+        y[:, 1:3] = FLOATS[20:22]
+        y = nn.functional.leaky_relu(y, SINGLES[8]) + paddle.full_like(y, SINGLES[9])
+        y = nn.functional.pad(y, [0, 0, 5, 5], value=SINGLES[10])
+        rows = paddle.full([1], 7, "int32")
+        y = paddle.topk(y, rows)[0].reshape([paddle.shape(x)[0], rows, 1, 1])
+        return nn.functional.interpolate(y, scale_factor=5)
+
+
+class Projected(nn.Layer):
+    def forward(self, x):
+        return x @ paddle.to_tensor(FLOATS[:16].reshape(4, 4))
+
+
+def test_planted(cell):
+    save(Constants(), "planted/constants/model", None, 4)
+    save(Projected(), "planted/projected/model", None, 4)
+    np.save("planted/x.npy", FLOATS[32:36].reshape(1, 4))
+    if cell.pir:
+        leaky = nn.Sequential(nn.Conv2D(3, 4, 1), nn.LeakyReLU(SINGLES[0]))
+        save(planted(leaky), "planted/leaky/model", None, 3, 4, 4)
+        np.save("planted/image.npy", FLOATS[32:80].reshape(1, 3, 4, 4))
+        # oneDNN ignores the threshold, which shows only in inputs above it.
+        save(nn.Softplus(threshold=float(FLOATS[0])), "planted/softplus/model", None, 4)
+
+
+def test_checkpoints():
+    """As `paddle.save` pickles them."""
+    layer = mlp(4, 8, 2)
+    rate = paddle.optimizer.lr.CosineAnnealingDecay(np.float64(0.1), 5)
+    adam = paddle.optimizer.Adam(rate, parameters=layer.parameters())
+    layer(paddle.ones([1, 4])).sum().backward()
+    adam.step()
+    for protocol in (2, 3, 4):
+        paddle.save(layer.state_dict(), f"checkpoints/{protocol}.pdparams", protocol)
+        paddle.save(adam.state_dict(), f"checkpoints/{protocol}.pdopt", protocol)
+        nested = {"layers": [layer.state_dict()], "none": paddle.zeros([0]), "epoch": 3}
+        paddle.save(nested, f"checkpoints/nested-{protocol}.pdparams", protocol)
 
 
 def test_plain():
@@ -159,22 +222,17 @@ def test_layouts(cell):
 
 
 def test_mobilenets(cell):
-    """Each fault buried in the middle of one."""
-    parts = {
-        "pool": lambda size: nn.AvgPool2D(3, 2, 1, ceil_mode=True, exclusive=False),
-        "leaky": lambda size: nn.Sequential(nn.Conv2D(size, size, 3, 1, 1), nn.LeakyReLU(0.1)),
-        "upsample": lambda size: nn.Upsample(scale_factor=2),
-        "shared": Shared,
-    }
-    of_pir = ["sound", "pool", "leaky", "upsample", "pool+upsample"]
-    for name in of_pir if cell.pir else ["shared"]:
-        net = paddle.vision.models.mobilenet_v2(num_classes=10)
-        layers = list(net.features)
-        for number, part in enumerate(filter(parts.get, name.split("+"))):
-            at, channels = [(10, 64), (5, 32)][number]
-            layers.insert(at, parts[part](channels))
-        net.features = nn.Sequential(*layers)
-        for layer in net.sublayers():
-            layer._momentum = 0.0  # so that one batch gives statistics that fit the weights
-        net(paddle.rand([4, 3, 64, 64]))
-        save(net, f"mobilenets/{name}/model", None, 3, 64, 64)
+    """A sound one, and two faults buried in the first blocks of another."""
+    if not cell.pir:  # there, the fault is among plain layers
+        layers = [nn.Conv2D(3, 4, 1), nn.ReLU(), Shared(4), nn.ReLU(), nn.Conv2D(4, 2, 1)]
+        save(nn.Sequential(*layers), "mobilenets/shared/model", None, 3, 8, 8)
+        return
+    net = paddle.vision.models.mobilenet_v2(num_classes=10)
+    for layer in net.sublayers():
+        layer._momentum = 0.0  # so that one batch gives statistics that fit the weights
+    net(paddle.rand([4, 3, 64, 64]))
+    save(net, "mobilenets/sound/model", None, 3, 64, 64)
+    first, second, third = list(net.features)[:3]
+    pool = nn.AvgPool2D(3, 2, 1, ceil_mode=True, exclusive=False)
+    faulty = nn.Sequential(first, nn.Upsample(scale_factor=2), second, pool, third)
+    save(faulty, "mobilenets/pool+upsample/model", None, 3, 16, 16)
