@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paddle_matrix.errors import UsageError
-from paddle_matrix.exports import legacy, pir
+from paddle_matrix.exports import legacy, pickles, pir
 from paddle_matrix.exports.finding import PARAMS_SUFFIX, STATE_DICT_SUFFIX, Found
 from paddle_matrix.exports.graph import PIR, Graph, Value
 from paddle_matrix.exports.weights import SIZES, Stored, tensors_in, write_tensors
@@ -57,6 +57,7 @@ def stage(found: Found, folder: Path) -> Export:
     copy, params = folder / f"model{found.suffix}", folder / f"model{PARAMS_SUFFIX}"
     graph = read_graph(found, copy)
     if names := found.beside(found.graph.stem + _NAMES_SUFFIX):
+        pickles.require_harmless(names, found.show(names))
         shutil.copyfile(names, folder / f"model{_NAMES_SUFFIX}")
     if found.params and any(each.dtype not in SIZES for each in graph.parameters):
         shutil.copyfile(found.params, params)  # the loaders will have to tell
