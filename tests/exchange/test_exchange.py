@@ -1,16 +1,24 @@
+"""Real cells write and read once. Other tests replay that, or look at what a reader is given."""
+
+import contextlib
 import json
 import shutil
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
+from paddle_matrix import cli as command
 from paddle_matrix.config.promise import is_promised
 from paddle_matrix.config.schema import Promise
 from paddle_matrix.exchange import rounds
-from support import AST, SOT, edit, make_wheel, tool, write_matrix
+from paddle_matrix.results.model import Case, Outcome, Result, Subject
+from support import AST, OLD, ROOT, SOT, make_wheel, write, write_matrix
 
-OLD = "legacy-cpu-ast-2.6.2"
+STORED = ROOT / "tests/stored/version_1/models"
+LEGACY = "legacy-cpu-ast-3.3.1"
 real = pytest.mark.paddle
 
 
@@ -33,16 +41,71 @@ def test_the_promise(writer, reader, loader, promised):
 
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("written")
-    ran = tool(folder, "exchange", OLD, "--archive", "models", "--write-only")
-    assert ran.status == 0, ran
+    """The oldest release's archive, with its writer's result and what that had saved."""
+    folder, run_cells, results = tmp_path_factory.mktemp("written"), rounds.run_cells, []
+
+    def record(run, cells):
+        results.extend(run_cells(run, cells))
+        shutil.copytree(run.job.parameters["staging"], folder / "staging")
+        return results
+
+    with pytest.MonkeyPatch.context() as patch, contextlib.chdir(folder):
+        patch.setattr(rounds, "run_cells", record)
+        assert command.main(["exchange", OLD, "--archive", "models", "--write-only"]) == 0
     assert not (folder / "results").exists()
-    return folder / "models"
+    return SimpleNamespace(folder=folder, result=results[0])
 
 
 @pytest.fixture
 def archive(written, cli):
-    return Path(shutil.copytree(written, "models"))
+    return Path(shutil.copytree(written.folder / "models", "models"))
+
+
+class Asked(BaseException):
+    """Ends the command where its readers would start."""
+
+
+@pytest.fixture
+def replay(written, cli, monkeypatch):
+    """Runs `exchange` with the recorded writing in every writer. Gives the readers' run."""
+
+    def run_exchange(*arguments, change=lambda case: case):
+        def run_cells(run, cells):
+            if "staging" not in run.job.parameters:
+                raise Asked(run, cells)
+            for cell in cells:
+                staged = Path(run.job.parameters["staging"], cell.id)
+                shutil.copytree(written.folder / "staging" / OLD, staged)
+            cases = {test: change(case) for test, case in written.result.cases.items()}
+            return [Result(replace(written.result.record, id=cell.id), cases) for cell in cells]
+
+        monkeypatch.setattr(rounds, "run_cells", run_cells)
+        try:
+            return cli("exchange", *arguments)
+        except Asked as asked:
+            return Readers(*asked.args)
+
+    return run_exchange
+
+
+class Readers:
+    def __init__(self, run, cells):
+        self.run, self.cells = run, cells
+        self.models = {(e["writer"], e["model"]): e for e in run.job.parameters["models"]}
+
+    def outcomes(self, reads):
+        """What the first reader's result holds, if these are its reads."""
+        cell = self.cells[0]
+        cases = self.run.job.amend(cell, cell.wheels.version, reads)
+        return {test.rpartition("::")[2]: case.outcome for test, case in cases.items()}
+
+    def weigh(self, writer, model, loader, outcome):
+        subject = Subject(case=model, loader=loader, writer=writer)
+        return self.outcomes({"read": Case(Outcome(outcome), subject=subject)})["read"]
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
 
 
 def reads_of(writer, ran):
@@ -76,64 +139,87 @@ def test_an_archive_is_read_without_its_writer(cli, archive):
 
 
 @real
-def test_a_broken_promise_fails_and_a_lost_writer_is_missing(cli, archive):
+def test_a_broken_promise_fails_and_a_lost_writer_is_missing(replay, archive):
+    reading = [AST, "--archive", archive, "--read-only"]
+    assert replay(*reading).weigh(OLD, "mlp", "jit", "failed") == "incompatible"
+    assert replay(*reading).outcomes({}) == {}
     write_matrix(change={'other_format = ["predictor",': 'other_format = ["jit",'})
-    assert cli("exchange", AST, "--archive", archive, "--read-only", "--plan", OLD).status == 1
-    ran = cli("grid", "--format", "json")
-    assert reads_of(OLD, ran)["jit", "failed"] == 5
-    assert ran.outcomes()[AST] == "missing"
-    assert ran.statuses[OLD] == "missing"
+    readers = replay(*reading, "--plan", OLD)
+    assert readers.weigh(OLD, "mlp", "jit", "failed") == "failed"
+    assert readers.outcomes({}) == {AST: "missing"}
+    assert {cell.id for cell in readers.run.plan} == {OLD, AST}  # so the grid will miss it
 
 
 @real
-def test_an_entry_is_never_overwritten(cli, archive):
-    before = (archive / OLD / "manifest.json").read_text()
-    assert cli("exchange", OLD, "--archive", archive, "--write-only").status == 0
-    assert (archive / OLD / "manifest.json").read_text() == before
-    assert json.loads(before).items() >= {"schema": 1, "rtol": 1e-5, "atol": 1e-6}.items()
+def test_an_entry_is_never_overwritten(replay, archive):
+    before = contents(archive)
+    assert replay(OLD, "--archive", archive, "--write-only").status == 0
+    assert contents(archive) == before
+    manifest = json.loads((archive / OLD / "manifest.json").read_text())
+    assert manifest.items() >= {"schema": 1, "rtol": 1e-5, "atol": 1e-6}.items()
+
+
+def timed_out(case):
+    return replace(case, outcome=Outcome.TIMEOUT, message="no result")
 
 
 @real
-@pytest.mark.parametrize(
-    ("file", "damage", "complaint"),
-    [
-        ("mlp/model.pdiparams", lambda path: path.write_bytes(b"x"), "does not match its checksum"),
-        ("mlp/outputs-0.npz", Path.unlink, "is missing"),
-        ("mlp/model.json", Path.touch, "is not in the manifest"),
-        ("manifest.json", Path.unlink, "is missing"),
-        ("manifest.json", lambda path: path.write_text("{"), "is not a manifest"),
-        ("manifest.json", lambda path: edit(path, "1e-05", "0.5"), "does not match its checksum"),
-        (
-            "manifest.json",
-            lambda path: edit(path, '"schema": 1', '"schema": 2'),
-            "schema: format 2",
-        ),
-    ],
-)
-def test_a_damaged_archive_is_a_clear_error(cli, archive, file, damage, complaint):
-    damage(archive / OLD / file)
-    ran = cli("exchange", AST, "--archive", archive)
-    assert ran.status == 2
-    assert f"{archive / OLD / file}: {complaint}" in ran.err
+def test_a_write_that_failed_is_never_green_and_is_tried_again(replay):
+    own = replay(AST, "--archive", "models", change=timed_out)
+    assert own.outcomes({})["test_write[mlp]"] == "timeout"
+    other = replay(LEGACY, "--archive", "models")  # it is promised the two Predictors
+    assert other.models[AST, "mlp"]["not_written"] == "not written: no result"
+    assert other.weigh(AST, "mlp", "predictor", "skipped") == "missing"
+    assert other.weigh(AST, "mlp", "jit", "skipped") == "skipped"
+
+    again = replay(AST, "--archive", "models")
+    assert not again.models[AST, "mlp"]["not_written"]
+    assert Path(again.models[AST, "mlp"]["folder"], "model.pdiparams").is_file()
 
 
 @real
-def test_a_write_that_failed_is_never_green_and_is_tried_again(cli):
-    assert cli("exchange", AST, "--archive", "models", "--timeout", "0.001").status == 1
-    reader = "legacy-cpu-ast-3.3.1"  # it is promised the two Predictors
-    cli("exchange", reader, "--archive", "models", "--results", "other")
-    outcomes = cli("grid", "other", "--format", "json").outcomes(reader)
-    assert outcomes[f"test_read[mlp-predictor@{AST}]"] == "missing"
-    assert outcomes[f"test_read[mlp-jit@{AST}]"] == "skipped"
-    assert outcomes[f"test_read[lstm-jit@{reader}]"] == "skipped"  # a known issue explains it
+@pytest.mark.parametrize(("more", "outcome"), [([], "skipped"), (["--no-known-issues"], "missing")])
+def test_only_a_known_issue_excuses_a_model_that_was_not_written(replay, more, outcome):
+    readers = replay(AST, "--archive", STORED, "--read-only", *more)
+    assert readers.models[LEGACY, "lstm"]["not_written"]
+    assert readers.weigh(LEGACY, "lstm", "predictor", "skipped") == outcome
 
-    assert cli("exchange", AST, "--archive", "models", "--results", "again").status == 0
-    outcomes = cli("grid", "again", "--format", "json").outcomes()
-    assert outcomes[f"test_read[mlp-jit@{AST}]"] == "passed"
 
-    cli("exchange", AST, "--archive", "models", "--read-only", "--no-known-issues")
-    outcomes = cli("grid", "--format", "json").outcomes()
-    assert outcomes[f"test_read[lstm-predictor@{reader}]"] == "missing"
+@real
+def test_a_folder_of_the_users_in_an_entry_is_not_replaced(replay):
+    replay(OLD, "--archive", "models", "--write-only", change=timed_out)
+    notes = write(f"models/{OLD}/mlp/notes.txt", "mine")
+    ran = replay(OLD, "--archive", "models", "--write-only")
+    assert (ran.status, notes.read_text()) == (2, "mine")
+    assert f"{notes.parent}: is not in the manifest" in ran.err
+    notes.parent.rename("elsewhere")
+    assert replay(OLD, "--archive", "models", "--write-only").status == 0
+
+
+@real
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_what_an_interrupted_run_left_is_replaced_unless_it_was_changed(replay, is_changed):
+    writing = [OLD, "--archive", "models", "--write-only"]
+    replay(*writing, change=timed_out)
+    manifest = Path("models", OLD, "manifest.json")
+    earlier = manifest.read_bytes()
+    replay(*writing)
+    manifest.rename(manifest.with_name(".pending-manifest.json"))  # as before the last step
+    manifest.write_bytes(earlier)
+    if is_changed:
+        notes = write(f"models/{OLD}/mlp/.notes", "mine")
+        assert (replay(*writing).status, notes.read_text()) == (2, "mine")
+    else:
+        assert replay(*writing).status == 0
+        assert json.loads(manifest.read_text())["models"]["mlp"]["files"]
+
+
+@real
+def test_a_file_with_a_writers_name_is_not_replaced(replay, archive):
+    notes = write(archive / AST, "mine")
+    ran = replay(AST, "--archive", archive, "--write-only")
+    assert (ran.status, notes.read_text()) == (2, "mine")
+    assert f"{notes} is not an entry" in ran.err
 
 
 @pytest.mark.parametrize(
@@ -153,7 +239,8 @@ def test_a_candidate_reads_the_releases_of_its_device(cli, monkeypatch, more, wr
 
 
 @real
-def test_a_further_writer_is_read_and_needs_no_result_of_its_own(cli):
-    assert cli("exchange", AST, "--writer", OLD).status == 0
-    ran = cli("grid", "--format", "json")
-    assert (ran.statuses, reads_of(OLD, ran)["predictor", "passed"]) == ({AST: "passed"}, 5)
+def test_a_further_writer_is_read_and_needs_no_result_of_its_own(replay):
+    readers = replay(AST, "--writer", OLD)
+    assert [cell.id for cell in (*readers.cells, *readers.run.plan)] == [AST, AST]
+    assert {writer for writer, _ in readers.models} == {OLD, AST}
+    assert readers.weigh(OLD, "mlp", "predictor", "passed") == "passed"

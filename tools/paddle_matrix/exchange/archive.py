@@ -1,6 +1,7 @@
 """The archive of saved models: a folder for each writer, with a manifest that vouches for it."""
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.errors import UsageError
+from paddle_matrix.exports import pickles
 from paddle_matrix.files import (
     MIB,
     digest_of,
@@ -29,6 +31,7 @@ ARCHIVE_SCHEMA = 1
 MANIFEST_FILE = "manifest.json"
 CENSUS_FOLDER = "census"  # an archive of its own, inside that of `exchange`
 
+_PENDING_FILE = ".pending-manifest.json"  # while models are moved into an entry
 _MAX_MANIFEST_SIZE = 64 * MIB
 _FOLDER_NAME = re.compile(r"[^./\\:\0][^/\\:\0]*")
 _CLUTTER = re.compile(r"^(\.|__MACOSX$|Thumbs\.db$|desktop\.ini$)")
@@ -66,10 +69,7 @@ class Entry:
 
 def read_archive(archive: Path) -> dict[str, Entry]:
     """Every entry by its writer's id, each checked against its manifest."""
-    if archive.exists() and not archive.is_dir():
-        raise UsageError(f"--archive: {archive} is a file. Give a folder; unpack it if need be.")
-    if (archive / MANIFEST_FILE).exists():
-        raise UsageError(f"--archive: {archive} is one writer's entry. Give the folder above it.")
+    require_own_folder(archive)
     entries: dict[str, Entry] = {}
     for folder in _listing(archive) if archive.exists() else ():
         if folder.is_dir() and folder.name != CENSUS_FOLDER:
@@ -81,6 +81,25 @@ def read_archive(archive: Path) -> dict[str, Entry]:
                     f"{entry.manifest.writer.id}. Move one out of the archive."
                 )
     return entries
+
+
+def require_own_folder(archive: Path) -> None:
+    """An archive is written to and uploaded whole, so it cannot share the user's own folder."""
+    if not archive.exists():
+        return
+    if not archive.is_dir():
+        raise UsageError(f"--archive: {archive} is a file. Give a folder; unpack it if need be.")
+    if _is_entry(archive):
+        raise UsageError(f"--archive: {archive} is one writer's entry. Give the folder above it.")
+    folders = [each for each in _listing(archive) if each.is_dir()]
+    if (census := archive / CENSUS_FOLDER) in folders:
+        folders.remove(census)
+        folders += filter(Path.is_dir, _listing(census))
+    others = [each for each in folders if not _is_entry(each)]
+    if not folders:  # beside entries, a file is somebody's note about them
+        others = [each for each in _listing(archive) if not each.is_dir()]
+    if others:
+        raise _not_ours(others[0])
 
 
 def writers_in(archive: Path) -> list[str]:
@@ -107,15 +126,38 @@ def add_models(folder: Path, cell: Cell, result: Result, staged: Path) -> None:
             except OSError:
                 if not folder.is_dir():  # else another run was first
                     raise
+    if not _is_entry(folder):
+        raise _not_ours(folder)
     with (
         holding_lock(folder / ".lock"),
         _prepared(folder.parent, _read_entry(folder).manifest, result, staged) as partial,
     ):
+        _undo_unfinished(folder)
+        models = [each for each in _listing(partial) if each.is_dir()]
+        for place in (folder / each.name for each in models):
+            if os.path.lexists(place):
+                raise UsageError(
+                    f"{place}: is not in the manifest, and stands where a model has to go. It was "
+                    "left as it is. Move it out of the archive, or give --archive another folder."
+                )
         # The manifest comes last. Until then, these models count as not written.
-        for model in filter(Path.is_dir, _listing(partial)):
-            shutil.rmtree(folder / model.name, ignore_errors=True)
+        (partial / MANIFEST_FILE).replace(folder / _PENDING_FILE)
+        for model in models:
             model.rename(folder / model.name)
-        (partial / MANIFEST_FILE).replace(folder / MANIFEST_FILE)
+        (folder / _PENDING_FILE).replace(folder / MANIFEST_FILE)
+
+
+def _undo_unfinished(folder: Path) -> None:
+    """Take out the models that an interrupted run moved in, if they are just as it left them."""
+    if not (folder / _PENDING_FILE).is_file():
+        return
+    listed = _read_manifest(folder / MANIFEST_FILE).models
+    for name, model in _read_manifest(folder / _PENDING_FILE).models.items():
+        place, is_listed = folder / name, name in listed and listed[name].files
+        if model.files and not is_listed and place.is_dir() and not place.is_symlink():
+            there = {f.name: f.is_file() and sha256_of_file(f) for f in place.iterdir()}
+            if there == model.files:
+                shutil.rmtree(place)
 
 
 def lacking_from(manifest: Manifest | None, result: Result) -> Cases:
@@ -165,30 +207,55 @@ def _listing(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not _CLUTTER.match(path.name))
 
 
-def _read_entry(folder: Path) -> Entry:
-    def damaged(path: Path, problem: str) -> UsageError:
-        return UsageError(
-            f"{path}: {problem}, so the archive is damaged. Restore {folder} from a copy, or "
-            "remove that folder and have its cell write it again."
-        )
+def _is_entry(folder: Path) -> bool:
+    """Whole or damaged. Other programs call a file manifest.json too."""
+    if not (folder / MANIFEST_FILE).is_file():
+        return False
+    with (folder / MANIFEST_FILE).open("rb") as file:
+        start = file.read(_MAX_MANIFEST_SIZE).replace(b"\0", b"")  # an editor may save UTF-16
+    return b'"schema"' in start and b'"writer"' in start
 
-    path = folder / MANIFEST_FILE
-    if not path.is_file():
-        raise damaged(path, "is missing")
+
+def _not_ours(path: Path) -> UsageError:
+    said = (
+        f"--archive: {path} is not an entry that paddle-matrix wrote, and was left as it is. "
+        "--archive needs a folder of its own: give one that is new or empty."
+    )
+    if path.is_dir():
+        said += f" If that was an entry, restore {path / MANIFEST_FILE} from a copy."
+    return UsageError(said)
+
+
+def _damaged(entry: Path, path: Path, problem: str) -> UsageError:
+    return UsageError(
+        f"{path}: {problem}, so the archive is damaged. Restore {entry} from a copy, or give "
+        "--archive a new folder and have the cells write their models there."
+    )
+
+
+def _read_manifest(path: Path) -> Manifest:
+    damaged = functools.partial(_damaged, path.parent, path)
     try:
         fields = json.loads(read_text(path, limit=_MAX_MANIFEST_SIZE))
         version = fields.get("schema") if isinstance(fields, dict) else None
         refuse_newer_format(path, version, ARCHIVE_SCHEMA)
         manifest = msgspec.convert(fields, Manifest)
     except (ValueError, RecursionError) as error:
-        raise damaged(path, f"is not a manifest ({error})") from None
+        raise damaged(f"is not a manifest ({error})") from None
     if manifest.checksum != _checksum(fields):
-        raise damaged(path, "does not match its checksum")
+        raise damaged("does not match its checksum")
     if not {"ir", "paddle"} <= manifest.writer.axes.keys():
-        raise damaged(path, "does not name its writer's release and IR mode")
-    for name, model in manifest.models.items():
+        raise damaged("does not name its writer's release and IR mode")
+    for name in manifest.models:
         if not _FOLDER_NAME.fullmatch(name):
-            raise damaged(path, f"has {name!r} for a model's name")
+            raise damaged(f"has {name!r} for a model's name")
+    return manifest
+
+
+def _read_entry(folder: Path) -> Entry:
+    damaged = functools.partial(_damaged, folder)
+    manifest = _read_manifest(folder / MANIFEST_FILE)
+    for name, model in manifest.models.items():
         if not model.files:
             continue
         there = {f.name: f for f in _listing(folder / name)} if (folder / name).is_dir() else {}
@@ -198,4 +265,6 @@ def _read_entry(folder: Path) -> Entry:
                 raise damaged(folder / name / file, problem)
             if not there[file].is_file() or sha256_of_file(there[file]) != model.files[file]:
                 raise damaged(there[file], "does not match its checksum")
+            if pickles.is_pickle(there[file]):  # whoever made the file could make its checksum
+                pickles.require_harmless(there[file])
     return Entry(folder, manifest)
