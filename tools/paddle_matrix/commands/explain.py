@@ -1,6 +1,5 @@
 """`explain`."""
 
-import contextlib
 import dataclasses
 import time
 from dataclasses import dataclass
@@ -8,21 +7,17 @@ from pathlib import Path
 
 from paddle_matrix.check.judging import Tolerance
 from paddle_matrix.check.model import Model
-from paddle_matrix.check.routes import Bench, OutOfTime, open_bench
+from paddle_matrix.check.routes import Bench, open_bench
 from paddle_matrix.commands.check import ModelOptions
 from paddle_matrix.commands.kept import kept_export
 from paddle_matrix.commands.options import CellOptions
 from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.errors import UsageError
-from paddle_matrix.explain import report, reproducer
 from paddle_matrix.explain.finding import Explanation, Unexplained
 from paddle_matrix.explain.inquiry import Inquiry
-from paddle_matrix.files import write_atomically
+from paddle_matrix.explain.output import private_folder, write_explanation
 from paddle_matrix.results.store import DEFAULT_RESULTS
 from paddle_matrix.running.findings import Broken
-from paddle_matrix.text import say
-
-PAGE_FILE = "explanation.html"
 
 _AS_EXPORTED = (
     "Every route that was tried agrees on its export, and only eager mode differs. So the fault "
@@ -64,7 +59,8 @@ def explain(options: ExplainOptions) -> Explanation:
             explanation.unexplained.append(
                 Unexplained(routes, "the test is not green", _AS_EXPORTED)
             )
-        _write(explanation, model, bench, options.output)
+        private = private_folder(options.output, options.results)
+        write_explanation(explanation, model.tolerance, bench, options.output, private)
     return explanation
 
 
@@ -84,16 +80,3 @@ def _of_test(options: ExplainOptions, where: CellOptions, bench: Bench) -> Model
     device = model.cells[-1].device  # what the test itself was held to
     tolerance = Tolerance.for_graph(model.export.graph, (device.rtol, device.atol))
     return dataclasses.replace(model, tolerance=tolerance)
-
-
-def _write(explanation: Explanation, model: Model, bench: Bench, output: Path) -> None:
-    for finding in explanation.findings:
-        reproducer.write_folder(finding, model.tolerance, bench, output)
-    with contextlib.suppress(OutOfTime):
-        for finding in explanation.findings:
-            bench.require_time()
-            say(f"Running the script for {finding.name}.")
-            reproducer.verify(finding, bench)
-    if explanation.findings:
-        explanation.page = output / PAGE_FILE
-        write_atomically(explanation.page, report.as_html(explanation))

@@ -43,7 +43,7 @@ class Finding:
 
     route: Route
     failing: Failing
-    own_values: Sequence[str]  # the user's weights and inputs that the small model still has
+    own_values: Sequence[str]  # the user's weights, constants and inputs that it still has
     is_smallest: bool = False
     is_of_any_model: bool = False
     # Those that fail on the small model too, and whether the workaround cures the whole there.
@@ -54,8 +54,9 @@ class Finding:
     workarounds_tried: int | None = None
     releases: dict[Cell, str] = field(default_factory=dict)
     issues: Sequence[KnownIssue] = ()
-    folder: Path | None = None
-    python: str = "python"  # the cell's, which can run the script in that folder
+    folder: Path | None = None  # to send
+    script: Path | None = None  # in that folder, or in a private one if it has own values
+    python: str = "python"  # the cell's, which can run the script
     reproduces: bool | None = None  # its script fails
     is_cured: bool | None = None  # and passes with --workaround
 

@@ -189,7 +189,7 @@ class Inquiry:
             finding.is_of_any_model = self._shows_in_anything(route, shrinker.best)
         finally:
             finding.failing = shrinker.best
-            finding.own_values = sorted(each.name for each in shrinker.own_values)
+            finding.own_values = sorted({each.name for each in shrinker.own_values})
             is_new = not is_in_doubt and all(each.key != finding.key for each in findings)
             if is_new and (finding.is_smallest or len(shrinker.best.steps) < len(failing.steps)):
                 findings.append(finding)

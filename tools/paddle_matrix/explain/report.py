@@ -3,11 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from paddle_matrix.check.causes import symptom, word_for
+from paddle_matrix.check.causes import word_for
 from paddle_matrix.explain import wording
 from paddle_matrix.explain.drawing import draw
 from paddle_matrix.explain.finding import Explanation, Finding
-from paddle_matrix.explain.reproducer import SCRIPT
 from paddle_matrix.reports import pages
 from paddle_matrix.reports.terminal import document, wrap
 from paddle_matrix.text import command_line, printable, relative
@@ -32,17 +31,14 @@ def as_text(explanation: Explanation) -> str:
 
 
 def _title(finding: Finding) -> str:
-    fault = finding.failing.fault
-    return f"{finding.route}: {word_for(fault)}: {symptom(fault)}"
+    return f"{finding.route}: {word_for(finding.failing.fault)}: {wording.symptom(finding)}"
 
 
 def _parts(finding: Finding, explanation: Explanation) -> Iterator[str]:
     yield from wrap("Where: " + " ".join(wording.where(finding, explanation.size)), "   ")
-    for each in finding.graph.operators[:_MAX_LISTED]:
+    for each, line in [*wording.operators(finding.graph).items()][:_MAX_LISTED]:
         is_step = each in finding.failing.steps
-        yield from wrap(
-            wording.operator(each) if is_step else f"({each.name}, for a constant)", "     ", "    "
-        )
+        yield from wrap(line if is_step else f"({each.name}, for a constant)", "     ", "    ")
     yield from ["     and more: the page has them all"] * (
         len(finding.graph.operators) > _MAX_LISTED
     )
@@ -56,8 +52,8 @@ def _parts(finding: Finding, explanation: Explanation) -> Iterator[str]:
 
 
 def _command(finding: Finding) -> str:
-    assert finding.folder is not None
-    return command_line([finding.python, str(relative(finding.folder / SCRIPT))])
+    assert finding.script is not None
+    return command_line([finding.python, str(relative(finding.script))])
 
 
 def as_json(explanation: Explanation) -> str:
@@ -86,12 +82,13 @@ def _finding_json(finding: Finding) -> dict[str, object]:
     return {
         "cell": finding.route.cell.id,
         "loader": finding.route.loader,
-        "symptom": f"{word_for(fault)}: {symptom(fault)}",
+        "symptom": f"{word_for(fault)}: {wording.symptom(finding)}",
         "operators": finding.operators,
         "passes": finding.passes,
         "workaround": workaround and workaround.text,
-        "reproducer": finding.folder and str(finding.folder / SCRIPT),
-        "details": [wording.operator(each) for each in finding.graph.operators],
+        "reproducer": finding.script and str(finding.script),
+        "folder": finding.folder and str(finding.folder),
+        "details": [*wording.operators(finding.graph).values()],
         "attributes": finding.blamed_attributes,
         "runs": len(finding.failing.runs),
         "smallest": finding.is_smallest,

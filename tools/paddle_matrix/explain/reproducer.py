@@ -1,8 +1,7 @@
-"""The folder to send upstream: the small model, its script, a bug report and a drafted entry."""
+"""A small model with the script that shows its fault."""
 
-import itertools
-import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
@@ -12,14 +11,12 @@ from paddle_matrix.check.judging import Tolerance
 from paddle_matrix.check.routes import Bench, Route, needs_tensors
 from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.explain.finding import Finding
-from paddle_matrix.explain.upstream import bug_report, drafted_entry
 from paddle_matrix.files import write_atomically
-from paddle_matrix.project.own_files import EXPLANATION_DRAFT
+from paddle_matrix.running.lab import Lab
 
 SCRIPT = "reproduce.py"
 
 _SECONDS_OF_A_HANG, _SECONDS_TO_VERIFY = 10, 120
-_MAX_NAME = 60
 # What `cellkit.loading` does for each, in words that every release knows.
 _SETTINGS = {
     "predictor": ["config.disable_mkldnn()"],
@@ -32,8 +29,8 @@ _SETTINGS = {
 }
 
 
-def write_folder(finding: Finding, tolerance: Tolerance, bench: Bench, parent: Path) -> None:
-    folder = finding.folder = _new_folder(parent, finding.name)
+def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) -> None:
+    finding.script = folder / SCRIPT
     specimen, route = finding.failing.specimen, finding.route
     finding.python = str(bench.lab(route.cell).environment.python)
     for file in specimen.export.folder.glob("model.*"):
@@ -69,36 +66,24 @@ def write_folder(finding: Finding, tolerance: Tolerance, bench: Bench, parent: P
         release=cured.cell.wheels.version if cured and cured.cell is not route.cell else "",
     )
     write_atomically(folder / SCRIPT, script)
-    write_atomically(folder / EXPLANATION_DRAFT, drafted_entry(finding))
-    write_atomically(folder / "bug-report.md", bug_report(finding, bench.lab(route.cell).observed))
 
 
 def verify(finding: Finding, bench: Bench) -> None:
-    """Run the script as its reader will: in the cell's Python, with nothing of ours on the path."""
-
-    def passes(route: Route, *arguments: str) -> bool:
-        assert finding.folder is not None
-        lab = bench.lab(route.cell)
-        variables = {n: v for n, v in lab.launcher.variables.items() if n != "PYTHONPATH"}
-        command = [str(lab.environment.python), str(finding.folder / SCRIPT), *arguments]
-        ran = system.run_captured(command, env=variables, timeout=_SECONDS_TO_VERIFY)
-        return ran.returncode == 0
-
-    finding.reproduces = not passes(finding.route)
+    script = str(finding.script)
+    finding.reproduces = not passes(bench.lab(finding.route.cell), [script])
     if finding.workaround:
-        finding.is_cured = passes(finding.workaround.applied_to(finding.route), "--workaround")
+        cured = finding.workaround.applied_to(finding.route)
+        finding.is_cured = passes(bench.lab(cured.cell), [script, "--workaround"])
+
+
+def passes(lab: Lab, command: Sequence[str]) -> bool:
+    """Run a script as its reader will: in the cell's Python, with nothing of ours on the path."""
+    variables = {n: v for n, v in lab.launcher.variables.items() if n != "PYTHONPATH"}
+    whole = [str(lab.environment.python), *command]
+    return system.run_captured(whole, env=variables, timeout=_SECONDS_TO_VERIFY).returncode == 0
 
 
 def _way(route: Route) -> dict[str, object]:
     lines = [*_SETTINGS.get(route.loader, ()), *route.lines]
     api = ALL_LOADERS[route.loader].api or route.loader
     return {"api": api, "lines": lines, "script": bool(route.script), "fresh": route.fresh}
-
-
-def _new_folder(parent: Path, name: str) -> Path:
-    """Never one that is there already."""
-    plain = re.sub(r"[^\w+]", "_", name, flags=re.ASCII)[:_MAX_NAME]
-    names = (plain + f"-{number}" * (number > 1) for number in itertools.count(1))
-    folder = next(parent / each for each in names if not (parent / each).exists())
-    folder.mkdir(parents=True)
-    return folder.absolute()

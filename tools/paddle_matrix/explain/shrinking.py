@@ -7,9 +7,9 @@ from typing import TypeVar
 import numpy as np
 
 from paddle_matrix.check.routes import Route
+from paddle_matrix.explain.constants import Constant, constants_of, with_stand_ins
 from paddle_matrix.explain.probing import Failing, Prober
 from paddle_matrix.exports import arrays
-from paddle_matrix.exports.arrays import Array
 from paddle_matrix.exports.graph import Value
 
 T = TypeVar("T")
@@ -49,8 +49,14 @@ class Shrinker:
         self._prober, self._route, self._tell = prober, route, tell
         self._like = failing.fault
         self.best = failing
-        graph = failing.specimen.export.graph
-        self.own_values = {*graph.inputs, *graph.parameters}  # those that are still the user's
+        self._seeded: set[Value | Constant] = set()
+
+    @property
+    def own_values(self) -> list[Value | Constant]:
+        """Those of the best piece that are still the user's."""
+        graph = self.best.specimen.export.graph
+        values: list[Value | Constant] = [*graph.inputs, *graph.parameters, *constants_of(graph)]
+        return [each for each in values if each not in self._seeded]
 
     def shrink(self) -> None:
         prober, route, like = self._prober, self._route, self._like
@@ -65,8 +71,7 @@ class Shrinker:
 
     def replace_values(self) -> None:
         """With seeded ones: all at once if the fault survives that, else each that it can spare."""
-        graph = self.best.specimen.export.graph
-        values = [*graph.inputs, *graph.parameters]
+        values = self.own_values
         if not self._replace(values) and len(values) > 1:
             for value in values:
                 self._replace([value])
@@ -75,11 +80,10 @@ class Shrinker:
         if failing:
             if len(failing.steps) < len(self.best.steps):
                 self._tell(len(failing.specimen.export.graph.operators))
-            self.best, graph = failing, failing.specimen.export.graph
-            self.own_values = {*graph.inputs, *graph.parameters}
+            self.best, self._seeded = failing, set()
         return failing is not None
 
-    def _replace(self, values: Sequence[Value]) -> bool:
+    def _replace(self, values: Sequence[Value | Constant]) -> bool:
         best, export = self.best, self.best.specimen.export
         graph, tensors = export.graph, dict(export.tensors)
         seeds: Iterator[int] = iter(range(2**31))
@@ -87,27 +91,19 @@ class Shrinker:
             if value in values:
                 stored = tensors[value.name]
                 old = np.frombuffer(stored.values(), arrays.numpy_dtype(stored.dtype))
-                new = _seeded_like(old, stored.dtype, seed).tobytes()
+                new = arrays.seeded_like(old, stored.dtype, seed).tobytes()
                 tensors[value.name] = dataclasses.replace(stored, other_values=new)
         inputs = [
             [
-                _seeded_like(old, value.dtype, next(seeds)) if value in values else old
+                arrays.seeded_like(old, value.dtype, next(seeds)) if value in values else old
                 for value, old in zip(graph.inputs, arrays.load_arrays(file), strict=True)
             ]
             for file in best.specimen.inputs
         ]
+        graph = with_stand_ins(graph, [each for each in values if isinstance(each, Constant)])
         specimen = self._prober.specimen(graph, tensors, inputs)
         failing = self._prober.confirm(self._route, specimen, self._like, best.steps, best.runs)
         if failing:
-            self.best, self.own_values = failing, self.own_values - set(values)
+            self.best = failing
+            self._seeded.update(values)
         return failing is not None
-
-
-def _seeded_like(old: Array, dtype: str, seed: int) -> Array:
-    """Of the old values only one thing shows: whether any was negative. A variance must not be."""
-    values = arrays.seeded(old.shape, dtype, seed)
-    if not arrays.is_inexact(dtype):
-        return values
-    is_signed = bool((arrays.numbers_of(old).real < 0).any())
-    numbers = arrays.numbers_of(values)
-    return arrays.stored_as(numbers * 2 - 1 if is_signed else numbers + 0.5, dtype)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from paddle_matrix.check.causes import symptom, word_for
+from paddle_matrix.check.causes import word_for
 from paddle_matrix.explain import wording
 from paddle_matrix.explain.finding import HAS_IT, Finding
 from paddle_matrix.grid.causes import PARTICULARS
@@ -27,18 +27,25 @@ def bug_report(finding: Finding, observed: Mapping[str, Any]) -> str:
     expected = "It loads and runs."
     if finding.failing.specimen.expected:
         expected = "The outputs in `expected-*.npz`, which it gives with no optimisation pass."
+    steps = "Run `python reproduce.py` in the attached folder. Its model is these operators:"
+    if finding.own_values:
+        expected = "It loads, and gives the outputs that it gives with no optimisation pass."
+        steps = (
+            "No model is attached: the fault was seen only with private values. "
+            "It shows in these operators:"
+        )
     lines = [
         f"# {escape(finding.name)}: {word_for(fault)} through {route.loader}",
         "",
         *table(["", "Version"], facts),
         "## To reproduce",
         "",
-        "Run `python reproduce.py` in the attached folder. Its model is these operators:",
+        steps,
         "",
-        *(f"1. {code(wording.operator(each))}" for each in finding.graph.operators),
+        *(f"1. {code(line)}" for line in wording.operators(finding.graph).values()),
         "",
         *("## Expected", "", expected, ""),
-        *("## Got", "", code(symptom(fault)), ""),
+        *("## Got", "", code(wording.symptom(finding)), ""),
         *("## Cause", "", *(prose(each) + "\n" for each in wording.why(finding))),
     ]
     if finding.workaround:

@@ -1,14 +1,17 @@
 """A finding in sentences, for every format. Backticks mark code."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from paddle_matrix.check import causes
 from paddle_matrix.check.timing import milliseconds
 from paddle_matrix.config.known_issues import KnownIssue
 from paddle_matrix.explain import finding as states
+from paddle_matrix.explain.constants import constants_of
 from paddle_matrix.explain.finding import Explanation, Finding
-from paddle_matrix.exports.graph import Operator, Value
-from paddle_matrix.text import one_line, plural, some_of
+from paddle_matrix.exports.graph import Graph, Operator, Value
+from paddle_matrix.grid.causes import PARTICULARS
+from paddle_matrix.text import one_line, plural, relative, some_of
 
 _RELEASES = {
     states.HAS_IT: "The small model has this fault on {}.",
@@ -17,9 +20,9 @@ _RELEASES = {
     states.CANNOT_RUN: "It does not run at all on {}, even with no passes.",
     states.NOT_TRIED: "It could not be tried on {}.",
 }
-# Old exports list every switch of every kernel.
-_KERNEL_CHOICE = re.compile(
-    r"mkldnn|cudnn|quantizer|addto|^(Scale_|fuse_|force_|workspace|exhaust)"
+# Old exports list every switch of every kernel, and repeat a constant as text.
+_NOT_SHOWN = re.compile(
+    r"mkldnn|cudnn|quantizer|addto|^(Scale_|fuse_|force_|workspace|exhaust|str_value)"
 )
 _OUT_OF_TIME = "The budget ran out before"
 
@@ -33,9 +36,16 @@ def headline(explanation: Explanation) -> str:
     return one_line(f"{explanation.status.upper()}: {said} in {explanation.subject}")
 
 
-def remarks(explanation: Explanation) -> Iterator[str]:
+def symptom(finding: Finding) -> str:
+    fault = finding.failing.fault
+    said = causes.symptom(fault)
+    return _without_numbers(said) if finding.own_values and not fault.ended_process else said
+
+
+def remarks(explanation: Explanation, *, is_sent: bool = False) -> Iterator[str]:
     for each in explanation.unexplained:
-        yield f"Not explained: {each.route}: {each.symptom.rstrip('.')}. {each.why}"
+        said = _without_numbers(each.symptom) if is_sent else each.symptom
+        yield f"Not explained: {each.route}: {said.rstrip('.')}. {each.why}"
         yield from _citations(each.issues, "It may be the known issue")
     if explanation.is_out_of_time:
         yield "The budget ran out, so this is the best result so far. Give a larger --budget."
@@ -46,11 +56,19 @@ def remarks(explanation: Explanation) -> Iterator[str]:
         yield f"Left out, as they do not read this format: {routes}."
 
 
-def operator(each: Operator) -> str:
-    shown = (name for name in each.attributes if not _KERNEL_CHOICE.search(name))
-    said = (
-        f"{n}={_short(each.attributes[n])}" for n in shown if each.attributes[n] not in ("", [])
-    )
+def operators(graph: Graph) -> dict[Operator, str]:
+    """A line for each. The user's constants are never in it."""
+    hidden: dict[Operator, dict[str, object]] = {}
+    for constant in constants_of(graph):
+        for each, name in constant.places:
+            word = "(seeded)" if name in graph.stand_ins.get(each, ()) else "(private)"
+            hidden.setdefault(each, {})[name] = word
+    return {e: _operator(e, {**e.attributes, **hidden.get(e, {})}) for e in graph.operators}
+
+
+def _operator(each: Operator, attributes: Mapping[str, object]) -> str:
+    shown = (name for name in attributes if not _NOT_SHOWN.search(name))
+    said = (f"{n}={_short(attributes[n])}" for n in shown if attributes[n] not in ("", []))
     inputs = ", ".join(map(_shape, each.inputs))
     results = ", ".join(map(_shape, sorted(each.outputs, key=_is_main, reverse=True)[:1]))
     inner = f" with {plural(len(each.inner), 'operator')} inside" * bool(each.inner)
@@ -83,10 +101,10 @@ def why(finding: Finding) -> Iterator[str]:
     if finding.cures is None:
         yield f"{_OUT_OF_TIME} the passes were tried."
     elif finding.cures:
-        causes = (
+        cured_by = (
             " and ".join(f"`{p}`" for p in c.passes) or _setting(c.setting) for c in finding.cures
         )
-        yield f"It is right without {', or without '.join(causes)}."
+        yield f"It is right without {', or without '.join(cured_by)}."
     else:
         yield "No optimisation pass or setting makes the difference."
     for state, sentence in _RELEASES.items():
@@ -125,12 +143,23 @@ def upstream(finding: Finding) -> Iterator[str]:
         cured = finding.workaround and finding.workaround.applied_to(finding.route).cell
         how = "with --workaround" if cured is finding.route.cell else "in that other release"
         yield "Its script was run: it fails" + f", and passes {how}" * bool(cured) + "."
+    assert finding.script is not None
     if finding.own_values:
-        yield f"These are still your own, or computed from yours: {_listed(finding.own_values)}."
-    else:
-        yield "Its weights and inputs are seeded: none of yours remain."
-    names = "Names, shapes and attributes are as in your model"
-    yield names + ", and your settings are there too" * bool(finding.route.script) + "."
+        folder = relative(finding.script.parent)
+        yield (
+            f"These are still your own, or computed from yours: {_listed(finding.own_values)}. "
+            f"So the small model and its script are PRIVATE, in `{folder}`. "
+            "Do not post that folder. The folder to send has only the report and the draft."
+        )
+        return
+    yield "Its weights, constants and inputs are seeded: none of yours remain."
+    names = "Names, shapes, axes and the operators' switches are as in your model"
+    yield names + (", and your settings are there too." if finding.route.script else ".")
+
+
+def _without_numbers(message: str) -> str:
+    """One about the user's own values may quote them."""
+    return PARTICULARS.sub("#", message)
 
 
 def _citations(issues: Sequence[KnownIssue], start: str) -> Iterator[str]:

@@ -97,3 +97,13 @@ def seeded(shape: Sequence[int], dtype: str, seed: int) -> Array:
     if not is_inexact(dtype):  # so that a single number is no length of zero, and no mask all off
         values[:1] = 1
     return values.reshape(shape)
+
+
+def seeded_like(old: Array, dtype: str, seed: int) -> Array:
+    """Of the old values only one thing shows: whether any was negative. A variance must not be."""
+    values = seeded(old.shape, dtype, seed)
+    if not is_inexact(dtype):
+        return values
+    is_signed = bool((numbers_of(old).real < 0).any())
+    numbers = numbers_of(values)
+    return stored_as(numbers * 2 - 1 if is_signed else numbers + 0.5, dtype)

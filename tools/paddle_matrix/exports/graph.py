@@ -7,6 +7,8 @@ from typing import Any
 
 PIR, LEGACY = ".json", ".pdmodel"
 
+Numbers = tuple[float, ...]  # as the file has them: floats, integers or booleans
+
 
 @dataclass(frozen=True, eq=False)
 class Value:
@@ -36,6 +38,7 @@ class Operator:
     layer: str = ""  # such as /Sequential/AvgPool2D/
     inner: tuple["Operator", ...] = ()  # of its blocks of control flow
     raw: Any = field(default=None, repr=False)
+    sizes: frozenset[Value] = frozenset()  # the inputs that it takes only as a shape, axis or bound
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,9 @@ class Graph:
     outputs: Sequence[Value]
     parameters: Sequence[Value]  # in the order of the parameter file
     encode: Callable[["Graph"], bytes] = field(repr=False)  # this graph, or a part of it
+    numbers_in: Callable[[Operator], Mapping[str, Numbers]] = field(repr=False)  # by attribute
+    # What `encode` writes in place of those.
+    stand_ins: Mapping[Operator, Mapping[str, Numbers]] = field(default_factory=dict, repr=False)
 
     @property
     def ir(self) -> str:

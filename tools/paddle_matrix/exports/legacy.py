@@ -1,11 +1,13 @@
 """The `.pdmodel` format. The field numbers are those of Paddle's framework.proto."""
 
+import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from paddle_matrix.exports.graph import LEGACY, Graph, Operator, Value, nested
-from paddle_matrix.exports.protobuf import Message, decode, encode, signed, without
+from paddle_matrix.exports import legacy_numbers
+from paddle_matrix.exports.graph import LEGACY, Graph, Numbers, Operator, Value, nested
+from paddle_matrix.exports.protobuf import Message, decode, encode, rewritten, signed, without
 from paddle_matrix.exports.weights import describe_tensor
 
 _BLOCKS = 1  # of ProgramDesc
@@ -41,6 +43,11 @@ _ATTRIBUTE_TYPES: dict[int, tuple[int, Callable[[Any], object], bool]] = {
 }
 _SOURCE_LINES, _LAYER = "op_callstack", "op_namescope"
 _BOOKKEEPING = (_SOURCE_LINES, "op_device", "op_role", "op_role_var", "with_quant_attr")
+# The slots of the inputs that are shapes, axes, counts or bounds.
+_SIZE_SLOT = re.compile(
+    rb"(Shape|Axis|Axes|Starts|Ends|Steps|Strides|Sections|Shifts|Size)(Tensor(List)?)?"
+    rb"|K|Num|OutSize|RepeatTimes|(expand_shapes|expand_times|repeat_times|depth)_tensor"
+)
 
 
 def read(data: bytes) -> Graph:
@@ -55,7 +62,7 @@ def read(data: bytes) -> Graph:
             operators.append(operator)
     inputs, outputs = ([each[column] for column in sorted(each)] for each in (feeds, fetches))
     parameters = [program.parameters[name] for name in sorted(program.parameters)]
-    return Graph(LEGACY, inputs, operators, outputs, parameters, program.encode)
+    return Graph(LEGACY, inputs, operators, outputs, parameters, program.encode, _numbers_in)
 
 
 class _Program:
@@ -95,7 +102,11 @@ class _Program:
         attributes = dict(_attributes(described))
         layer = str(attributes.pop(_LAYER, "")).rstrip("/")
         name = fields[_TYPE][0].decode()
-        return Operator(name, tuple(read), tuple(outputs), attributes, layer, inner, raw)
+        slots = map(decode, fields.get(_INPUTS, ()))
+        others = (slot for slot in slots if not _SIZE_SLOT.fullmatch(slot[1][0]))
+        data = {each.decode() for slot in others for each in slot.get(2, ())}
+        sizes = frozenset(v for v in read if not inner and (name == "range" or v.name not in data))
+        return Operator(name, tuple(read), tuple(outputs), attributes, layer, inner, raw, sizes)
 
     def _variables(self, fields: Message, side: int) -> list[Value]:
         names = (name.decode() for slot in fields.get(side, ()) for name in decode(slot).get(2, ()))
@@ -113,12 +124,14 @@ class _Program:
         ]
         described = (decode(each.raw).get(_ATTRIBUTES, ()) for each in nested(graph.operators))
         in_use = {block for each in described for block in _blocks_of(list(map(decode, each)))}
+        changed = {each.raw: _with_numbers(each.raw, own) for each, own in graph.stand_ins.items()}
         # Operators refer to blocks by their position, so the others stay, but empty.
         blocks = [
-            _filled(block, decode(block)) if at in in_use else _filled(block, {})
+            _filled(block, decode(block) if at in in_use else {}, changed)
             for at, block in enumerate(self._blocks)
         ]
-        blocks[0] = _filled(blocks[0], {_VARIABLES: [*variables.values()], _OPERATORS: operators})
+        outer = {_VARIABLES: [*variables.values()], _OPERATORS: operators}
+        blocks[0] = _filled(blocks[0], outer, changed)
         return encode(*((_BLOCKS, block) for block in blocks)) + without(self._data, _BLOCKS)
 
 
@@ -135,9 +148,20 @@ def _attributes(described: list[Message]) -> Iterator[tuple[str, object]]:
             yield name, values if is_list else next(iter(values), None)
 
 
-def _filled(block: bytes, content: Message) -> bytes:
+def _numbers_in(operator: Operator) -> dict[str, Numbers]:
+    return legacy_numbers.read(decode(operator.raw).get(_ATTRIBUTES, ()))
+
+
+def _with_numbers(operator: bytes, numbers: Mapping[str, Numbers]) -> bytes:
+    return rewritten(
+        operator, lambda at, old: legacy_numbers.write(old, numbers) if at == _ATTRIBUTES else old
+    )
+
+
+def _filled(block: bytes, content: Message, changed: Mapping[bytes, bytes]) -> bytes:
     variables = ((_VARIABLES, each) for each in content.get(_VARIABLES, ()))
-    operators = ((_OPERATORS, _without_source_lines(e)) for e in content.get(_OPERATORS, ()))
+    written = (changed.get(each, each) for each in content.get(_OPERATORS, ()))
+    operators = ((_OPERATORS, _without_source_lines(each)) for each in written)
     return without(block, _VARIABLES, _OPERATORS) + encode(*variables, *operators)
 
 

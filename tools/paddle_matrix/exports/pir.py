@@ -5,13 +5,25 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from paddle_matrix.exports.graph import PIR, Graph, Operator, Value
+from paddle_matrix.exports.graph import PIR, Graph, Numbers, Operator, Value
 
 _Json = dict[str, Any]
 
 _PARAMETER, _DATA, _FETCH = "p", "1.data", "1.fetch"
 _KINDS = {"bf": "bfloat", "ui": "uint", "f": "float", "i": "int", "c": "complex"}
 _LAYER = "struct_name"
+# The positions of the inputs that are shapes, axes, counts or bounds.
+_SIZE_INPUTS = {
+    **dict.fromkeys(("reshape", "expand", "tile", "squeeze", "unsqueeze", "roll"), (1,)),
+    **dict.fromkeys(("concat", "split_with_num", "topk", "one_hot", "pool2d", "pad3d"), (1,)),
+    **dict.fromkeys(("argmax", "argmin", "cumsum", "sum", "mean", "max", "min", "prod"), (1,)),
+    **dict.fromkeys(("slice", "strided_slice", "split", "set_value", "crop"), (1, 2, 3)),
+    **dict.fromkeys(("nearest_interp", "linear_interp", "bilinear_interp"), (1, 2)),
+    **dict.fromkeys(("bicubic_interp", "trilinear_interp"), (1, 2)),
+    **dict.fromkeys(("empty", "uniform", "gaussian", "randint"), (0,)),
+    **{"gather": (2,), "linspace": (2,), "set_value_with_tensor": (2, 3, 4)},
+    **{"full_with_tensor": (1,), "arange": (0, 1, 2), "eye": (0, 1)},
+}
 
 
 def read(text: str) -> Graph:
@@ -30,7 +42,8 @@ def read(text: str) -> Graph:
         else:
             operators.append(_operator(raw, values))
     stored = [parameters[name] for name in sorted(parameters)]
-    return Graph(PIR, inputs, operators, outputs, stored, functools.partial(_encode, document))
+    encode = functools.partial(_encode, document)
+    return Graph(PIR, inputs, operators, outputs, stored, encode, _numbers_in)
 
 
 def _block(document: _Json) -> _Json:
@@ -65,7 +78,10 @@ def _operator(raw: _Json, values: dict[int, Value]) -> Operator:
     attributes = _attributes(raw)
     layer = str(attributes.pop(_LAYER, ""))
     name = raw["#"].rpartition(".")[2].rstrip("_")
-    return Operator(name, tuple(inputs), outputs, attributes, layer, inner, raw)
+    given = enumerate(raw.get("I", ()))
+    data = {each["%"] for at, each in given if at not in _SIZE_INPUTS.get(name, ())}
+    sizes = frozenset(() if inner else (v for v in inputs if v.raw["%"] not in data))
+    return Operator(name, tuple(inputs), outputs, attributes, layer, inner, raw, sizes)
 
 
 def _inside(raw: _Json) -> Iterator[_Json]:
@@ -83,6 +99,51 @@ def _plain(attribute: Any) -> object:
     return [_plain(each) for each in content] if isinstance(content, list) else content
 
 
+def _numbers_in(operator: Operator) -> dict[str, Numbers]:
+    named = (each for each in operator.raw.get("A", ()) if isinstance(each, dict))
+    return {each["N"]: tuple(_leaves(each["AT"])) for each in named}
+
+
+def _leaves(content: Any) -> Iterator[float]:
+    if isinstance(content, dict) and "VD" in content:  # NaN or an infinity, in words
+        yield float(content["VD"])
+    elif isinstance(content, dict):
+        yield from _leaves(content.get("D"))
+    elif isinstance(content, list):
+        for each in content:
+            yield from _leaves(each)
+    elif isinstance(content, int | float):
+        yield content
+
+
+def _with_leaves(content: Any, numbers: Iterator[float]) -> Any:
+    if isinstance(content, dict) and "VD" in content:
+        return {"#": content["#"], "D": next(numbers)}
+    if isinstance(content, dict) and "D" in content:
+        return {**content, "D": _with_leaves(content["D"], numbers)}
+    if isinstance(content, list):
+        return [_with_leaves(each, numbers) for each in content]
+    return type(content)(next(numbers)) if isinstance(content, int | float) else content
+
+
+def _written(operator: Operator, graph: Graph) -> _Json:
+    """With the graph's stand-ins, in its blocks too."""
+    raw = dict(operator.raw)
+    if own := graph.stand_ins.get(operator):
+        raw["A"] = [
+            {**e, "AT": _with_leaves(e["AT"], iter(own[e["N"]]))} if e["N"] in own else e
+            for e in raw["A"]
+        ]
+    if operator.inner:
+        inner = (_written(each, graph) for each in operator.inner)
+
+        def filled(block: _Json) -> _Json:
+            return {**block, "ops": [next(inner) for _ in block["ops"]]}
+
+        raw["regions"] = [{**e, "blocks": [*map(filled, e["blocks"])]} for e in raw["regions"]]
+    return raw
+
+
 def _encode(document: _Json, graph: Graph) -> bytes:
     block = _block(document)
     used = {v.raw["%"] for v in (*graph.consumers, *graph.parameters, *graph.outputs)}
@@ -90,7 +151,7 @@ def _encode(document: _Json, graph: Graph) -> bytes:
     operators = [
         *(raw for raw in block["ops"] if raw["#"] == _PARAMETER and raw["O"]["%"] in used),
         *map(_data, graph.inputs),
-        *(operator.raw for operator in graph.operators),
+        *(_written(operator, graph) for operator in graph.operators),
         *(_fetch(value, column, free + column) for column, value in enumerate(graph.outputs)),
     ]
     region = {**document["program"]["regions"][0], "blocks": [{**block, "ops": operators}]}

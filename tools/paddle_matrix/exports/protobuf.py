@@ -3,7 +3,7 @@
 Fields that Paddle adds in a later release pass through untouched, as no schema is involved.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Message = dict[int, list[Any]]  # by field number: ints, or bytes
@@ -32,6 +32,18 @@ def encode(*fields: tuple[int, int | str | bytes]) -> bytes:
 
 def without(data: bytes, *numbers: int) -> bytes:
     return b"".join(whole for number, _, whole in _fields(data) if number not in numbers)
+
+
+def rewritten(data: bytes, change: Callable[[int, Any], int | bytes]) -> bytes:
+    """With each field's value put through `change`, which also gets the field's number."""
+    parts = []
+    for number, value, whole in _fields(data):
+        new = change(number, value)
+        if isinstance(new, bytes) and whole[0] & 7 in _FIXED_SIZES:
+            parts.append(whole[: -len(new)] + new)
+        else:
+            parts.append(encode((number, new)))
+    return b"".join(parts)
 
 
 def signed(number: int) -> int:

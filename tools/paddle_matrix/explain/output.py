@@ -1,0 +1,66 @@
+"""All that `explain` writes: the folder to send, and the private one. It deletes nothing."""
+
+import contextlib
+import itertools
+import os
+import re
+from pathlib import Path
+
+from paddle_matrix.check.judging import Tolerance
+from paddle_matrix.check.routes import Bench, OutOfTime
+from paddle_matrix.explain import report, reproducer
+from paddle_matrix.explain.finding import Explanation
+from paddle_matrix.explain.upstream import bug_report, drafted_entry
+from paddle_matrix.files import write_atomically
+from paddle_matrix.text import say
+
+PAGE_FILE, REPORT_FILE, DRAFT_FILE = "explanation.html", "bug-report.md", "known-issue.toml"
+
+_MAX_NAME = 60
+
+
+def private_folder(output: Path, results: Path) -> Path:
+    """Beside the output; or beside the results, which get uploaded, if the output is in them."""
+    output, results = (Path(os.path.abspath(e)) for e in (output, results))  # noqa: PTH100 (links stay)
+    is_uploaded = output.is_relative_to(results) and not Path.cwd().is_relative_to(results)
+    sent = results if is_uploaded else output
+    return sent.parent / f"{sent.name}-private"
+
+
+def write_explanation(
+    explanation: Explanation, tolerance: Tolerance, bench: Bench, output: Path, private: Path
+) -> None:
+    for finding in explanation.findings:
+        folder = finding.folder = _new_folder(output, finding.name)
+        home = _new_private_folder(private, folder.name) if finding.own_values else folder
+        reproducer.write(finding, tolerance, bench, home)
+        observed = bench.lab(finding.route.cell).observed
+        write_atomically(folder / REPORT_FILE, bug_report(finding, observed))
+        write_atomically(folder / DRAFT_FILE, drafted_entry(finding))
+    with contextlib.suppress(OutOfTime):
+        for finding in explanation.findings:
+            bench.require_time()
+            say(f"Running the script for {finding.name}.")
+            reproducer.verify(finding, bench)
+    if explanation.findings:
+        explanation.page = output / PAGE_FILE
+        write_atomically(explanation.page, report.as_html(explanation))
+
+
+def _new_folder(parent: Path, name: str) -> Path:
+    """Never one that is there already."""
+    plain = re.sub(r"[^\w+-]", "_", name, flags=re.ASCII)[:_MAX_NAME]
+    names = (f"{plain}-{number}" if number > 1 else plain for number in itertools.count(1))
+    folder = next(parent / each for each in names if not os.path.lexists(parent / each))
+    folder.mkdir(parents=True)
+    return folder.absolute()
+
+
+def _new_private_folder(parent: Path, name: str) -> Path:
+    """Only its owner can read it, and git ignores it. A parent that is there stays as it is."""
+    is_new = not parent.exists()
+    folder = _new_folder(parent, name)
+    for each in (parent, folder) if is_new else (folder,):
+        each.chmod(0o700)
+        write_atomically(each / ".gitignore", "*\n")
+    return folder
