@@ -72,10 +72,7 @@ def test_a_grid_is_a_baseline(cli, baseline):
     assert {(each["kind"], each["test"]) for each in changes} == {("vanished", t) for t in gone}
 
 
-def test_a_sign_off_record_keeps_its_fields_and_checksums(cli):
-    for line in Path("signoff/SHA256SUMS").read_text().splitlines():
-        sha256, name = line.split()
-        assert hashlib.sha256(Path("signoff", name).read_bytes()).hexdigest() == sha256
+def test_a_sign_off_record_keeps_its_fields(cli):
     old = stored("signoff/signoff.json")
     new = cli("signoff", "--policy", "cpu", "--format", "json").json
     assert new.keys() >= old.keys()
@@ -83,9 +80,20 @@ def test_a_sign_off_record_keeps_its_fields_and_checksums(cli):
         assert holds(new[key], old[key]), key
 
 
+def test_its_checksums_let_a_new_record_take_its_place(cli):
+    def checksums():
+        lines = Path("signoff/SHA256SUMS").read_text().splitlines()
+        return dict(line.split()[::-1] for line in lines)
+
+    old = checksums()
+    assert cli("signoff", "--policy", "cpu", "-o", "signoff").status == 1
+    new = {name: hashlib.sha256(Path("signoff", name).read_bytes()).hexdigest() for name in old}
+    assert checksums() == new != old
+
+
 @pytest.mark.paddle
 def test_the_known_issues_give_the_same_outcomes(cli):
-    assert cli("run", AST, "--results", "new", "--timeout", "3", "--", "-k", "not flaky").status
+    assert cli("run", AST, "--results", "new", "--timeout", "1", "--", "-k", "not flaky").status
     old = outcomes(stored("grid.json"), "checks/")
     del old["checks/test_sample.py::test_flaky"]
     assert outcomes(cli("grid", "new", "--format", "json").json, "") == old
