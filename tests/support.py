@@ -186,16 +186,18 @@ def make_result(results, cell_id=AST, tests=None, *, plan=(), matrix=None, obsta
     return folder
 
 
-def make_wheel(folder, name="demo", version="1.0", tag="py3-none-any", code=""):
+def make_wheel(folder, name="demo", version="1.0", tag="py3-none-any", code="", files=None):
     """A tiny real wheel, for the tests of installing that need no Paddle."""
     path = Path(folder) / f"{name}-{version}-{tag}.whl"
     path.parent.mkdir(parents=True, exist_ok=True)
     info = f"{name}-{version}.dist-info"
+    files = files or {f"{name}.py": code}
     with zipfile.ZipFile(path, "w") as wheel:
-        wheel.writestr(f"{name}.py", code)
+        for file, text in files.items():
+            wheel.writestr(file, text)
         wheel.writestr(
             f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         )
         wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
-        wheel.writestr(f"{info}/RECORD", f"{name}.py,,{len(code)}\n")
+        wheel.writestr(f"{info}/RECORD", "".join(f"{f},,{len(files[f])}\n" for f in files))
     return path

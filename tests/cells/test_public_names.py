@@ -1,42 +1,30 @@
-"""What the first release's manual offered to tests still imports from where it was."""
+"""Every name that the reference lists as public imports, and it lists all that the manual shows."""
+
+import re
 
 import pytest
 
-from support import AST, tool, write
-
-pytestmark = pytest.mark.paddle
-
-OFFERED = {
-    "architectures": "ARCHITECTURES",
-    "cell": "Cell, current_cell",
-    "compare": "Array, assert_outputs_match",
-    "compat": "graph_file, pick_output, proving_graph_mode, set_onednn, forget_conversions",
-    "exporting": "Sample, assert_close, assert_reproduces, convert, eager_samples, export, spec",
-    "fresh": "FreshProcessError, describe_failure, run_fresh",
-    "loaders": "FILE_LOADERS, STATE_DICT, STATE_DICT_SUFFIX, Run, applies, load_executor, "
-    "load_jit, load_predictor, load_state_dict, place_predictor, predictor_config, "
-    "predictor_runner, static_mode",
-    "marks": "ast_only, each_loader, legacy_only, pir_only",
-    "models": "MODELS, Mlp, Model, export_model, save_state_dict, train",
-    "probe": "Probe",
-    "shared_export": "shared_export",
-    "tensors": "call, flatten, normal, to_arrays, to_tensors",
-}
-USES = """
-pytest_plugins = ["cellkit.plugin"]
-FILE_LOADERS["bare"] = load_jit
-MODELS["mine"] = Model(Mlp, (8,))
-
-@each_loader()
-def test_model(loader, cell, tmp_path):
-    samples = export_model("mine", cell, tmp_path / "net")
-    assert_reproduces(FILE_LOADERS[loader](tmp_path / "net", cell), samples, cell)
-"""
+from support import AST, ROOT, tool, write
 
 
-def test_they_import_and_work(tmp_path):
-    imports = "".join(
-        f"from cellkit.{module} import {names}\n" for module, names in OFFERED.items()
-    )
-    ran = tool(tmp_path, "run", AST, "--suite", write(tmp_path / "test_a.py", imports + USES))
-    assert (ran.status, f"{AST}: 5 passed" in ran.out) == (0, True), ran
+def public_names():
+    section = (ROOT / "docs/reference.md").read_text().partition("## Commands")[0]
+    rows = re.findall(r"(?m)^\| `(cellkit[\w.]+)` \| (.*?) \|", section)
+    return {(module, name) for module, names in rows for name in re.findall(r"`(\w+)`", names)}
+
+
+def test_they_are_those_of_the_manual_and_of_inits_files():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("tools/**/project/*.in")]
+    text = "\n".join(page.read_text() for page in pages if page.name != "reference.md")
+    imports = re.findall(r"from (cellkit[\w.]+) import (.+)", text)
+    shown = {(module, name) for module, names in imports for name in names.split(", ")}
+    shown.update(re.findall(r"(cellkit\.\w+)\.(\w+)\(", text))
+    assert public_names() == shown
+
+
+@pytest.mark.paddle
+def test_they_import(tmp_path):
+    imports = "".join(f"from {module} import {name}\n" for module, name in public_names())
+    suite = f'{imports}pytest_plugins = ["cellkit.plugin"]\ndef test(cell): pass'
+    ran = tool(tmp_path, "run", AST, "--suite", write(tmp_path / "test_a.py", suite))
+    assert ran.status == 0, ran

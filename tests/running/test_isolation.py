@@ -140,14 +140,15 @@ def test_a_second_run_leaves_the_firsts_log_alone_until_its_turn(tmp_path):
     log = tmp_path / "results" / AST / "output.log"
     write(tmp_path / "test_b.py", "def test_second(): pass")
     with hanging_run(tmp_path, AST) as first:
-        before = log.read_text()
+        while "test_hang_in_c" not in (before := log.read_text()):  # the log follows the run
+            assert first.poll() is None
+            time.sleep(0.05)
         command = [*TOOL, "run", AST, "pir-cpu-ast-2.6.2", "--suite", "test_b.py"]
         with subprocess.Popen(command, cwd=tmp_path, env=tool_env(), stderr=-1) as second:
             assert b"unsupported" in second.stderr.readline()  # so it has retired what it could
             seen = log.read_text()
             first.terminate()
             assert second.wait(120) == 0
-    assert "test_hang_in_c" in before
     assert seen == before
     assert "test_hang_in_c" not in log.read_text()
 

@@ -62,6 +62,15 @@ def test_a_file_that_did_not_import_runs_whole(cli, notes):
     assert outcomes == {"tests/test_it.py": "flaky", "test_steady": "passed"}
 
 
+def test_a_cell_that_broke_is_not_forgotten(cli, notes):
+    write("tests/conftest.py", TESTS.partition("def test_steady")[0] + 'assert note("start") > 1\n')
+    write("tests/test_it.py", "def test_steady(): pass")
+    assert "BROKEN" in cli("run", AST).out
+    assert cli("run", "--failed").status == 0
+    outcomes = cli("grid", "--format", "json").outcomes()
+    assert outcomes == {"(earlier attempt)": "flaky", "test_steady": "passed"}
+
+
 def test_pytests_own_last_failed_is_refused(cli, notes):
     ran = cli("run", AST, "--", "--lf")
     assert (ran.status, "run --failed" in ran.err, notes()) == (2, True, {})

@@ -106,6 +106,8 @@ def test_a_policy_can_require_a_suite_and_the_exchange(signoff):
         ("2999-01-01", 'cells = { graph = "ast" }', "unused", {"failed"}),
         ("2999-01-01", f'cells = {{}}\ntests = ["{ONE}"]', "unused", {"failed"}),
         ("2999-01-01", 'cells = {}\nrefusals = ["flaky"]', "unused", {"failed"}),
+        ("2999-01-01", "cells = {}\ntests = []", "unused", {"failed"}),
+        ("2999-01-01", "cells = {}\nrefusals = []", "unused", {"failed"}),
         ("2020-01-01", "cells = {}", "expired", {"failed", "expired waiver"}),
     ],
 )

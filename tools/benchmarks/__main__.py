@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import census, checking, crashing, history, merging, planning, running
+from benchmarks import census, checking, crashing, failing, history, merging, planning, running
 
 PARTS = {
     "grid": merging.grid,
@@ -15,6 +15,7 @@ PARTS = {
     "cell": running.warm_cell,
     "parallel": running.parallel,
     "crash": crashing.crash,
+    "failures": failing.failures,
     "census": census.census,
     "check": checking.check,
     "explain": checking.explain,

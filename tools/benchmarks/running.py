@@ -1,6 +1,7 @@
 """Starting up, installing and running cells, against plain nox, pip and pytest."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -80,12 +81,14 @@ def warm_cell(folder: Path) -> Iterator[Figure]:
     fatal = [f"--deselect={test}" for test, case in result.cases.items() if case.ended_process]
     bare = [result.record.python, "-m", "pytest", "-p", "cellkit.plugin", "-p", "no:cacheprovider"]
     bare += ["--tb=short", *builtin_source().pytest_arguments(), *fatal]
+    # The record has no value of a variable that may be a secret.
+    variables = {n: os.environ[n] if v == "***" else v for n, v in result.record.variables.items()}
     ours, theirs = [], []
     for _ in range(2):
         ours.append(measure([*TOOL, "run", cell, "--", *fatal], folder).wall)
         # Bare pytest exits 1, as it does not know the known issues.
-        theirs.append(measure(bare, folder, result.record.variables, allowed=(0, 1)).wall)
-    yield Figure("One warm cell against bare pytest", min(ours), min(theirs), "s", 1.3)
+        theirs.append(measure(bare, resources.ROOT, variables, allowed=(0, 1)).wall)
+    yield Figure("One warm cell against bare pytest", min(ours), min(theirs), "s", 1.1)
     yield Figure("One cell against its limit, peak memory", whole.mib, 2048, "MiB", 1)
 
 

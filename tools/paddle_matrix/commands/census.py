@@ -13,7 +13,7 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR, LOADERS, require_loaders
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.errors import UsageError
-from paddle_matrix.exchange.archive import CENSUS_FOLDER, writers_in
+from paddle_matrix.exchange.archive import CENSUS_FOLDER, require_own_folder, writers_in
 from paddle_matrix.grid.merge import grid_of
 from paddle_matrix.grid.model import Grid
 from paddle_matrix.kinds import CENSUS, RANDOM
@@ -78,8 +78,8 @@ def census(options: CensusOptions) -> Grid | None:
 
 
 def _refuse_mistakes(options: CensusOptions) -> None:
-    if options.archive and options.archive.exists() and not options.archive.is_dir():
-        raise UsageError(f"--archive: {options.archive} is a file. Give a folder.")
+    if options.archive:
+        require_own_folder(options.archive)
     if options.seed is not None and not options.random:
         raise UsageError("--seed is for random graphs. Give --random N too.")
     if options.random and (options.writer or options.archive):

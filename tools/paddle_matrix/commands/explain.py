@@ -15,7 +15,8 @@ from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.errors import UsageError
 from paddle_matrix.explain.finding import Explanation, Unexplained
 from paddle_matrix.explain.inquiry import Inquiry
-from paddle_matrix.explain.output import private_folder, write_explanation
+from paddle_matrix.explain.output import PAGE_FILE, private_folder, write_explanation
+from paddle_matrix.outputs import is_our_page, require_output_folder
 from paddle_matrix.results.store import DEFAULT_RESULTS
 from paddle_matrix.running.findings import Broken
 
@@ -38,8 +39,9 @@ class ExplainOptions(ModelOptions):
 def explain(options: ExplainOptions) -> Explanation:
     if len(options.models) + bool(options.test) != 1:
         raise UsageError("Give one MODEL, or else --test ID with --on CELL.")
-    if options.output.exists() and not options.output.is_dir():
-        raise UsageError(f"-o: {options.output} is a file. Give a folder.")
+    private = private_folder(options.output, options.results)
+    require_output_folder("-o", options.output, [options.output / PAGE_FILE], is_our_page)
+    require_output_folder("-o", private)
     shared = {name: getattr(options, name) for name in ("matrix", "timeout", "wheel", "label")}
     where = CellOptions(patterns=options.on, results=options.results, **shared)
     matrix, cells, _ = where.choose()
@@ -59,7 +61,6 @@ def explain(options: ExplainOptions) -> Explanation:
             explanation.unexplained.append(
                 Unexplained(routes, "the test is not green", _AS_EXPORTED)
             )
-        private = private_folder(options.output, options.results)
         write_explanation(explanation, model.tolerance, bench, options.output, private)
     return explanation
 

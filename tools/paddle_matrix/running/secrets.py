@@ -13,6 +13,7 @@ from paddle_matrix.results.model import Case, Cases, Result, worse
 from paddle_matrix.text import printable
 
 MIN_LENGTH = 8  # a shorter value is no secret, and would be found in every other word
+_LONG_PIECE = 16
 
 # pytest, and this tool, cut long text, and may do so in the middle of a value.
 _CUT_AFTER = re.compile(r"\s*\[?\.\.\.|\Z")
@@ -37,18 +38,20 @@ class Secrets:
             for form in _forms_of(value)
             if len(form) >= MIN_LENGTH
         }
-        self._forms = sorted(forms.items(), key=lambda pair: -len(pair[0]))
+        self._forms = list(forms.items())
         ends = {end for form in forms for end in (form[:MIN_LENGTH], form[-MIN_LENGTH:])}
         self._any = re.compile("|".join(map(re.escape, ends)) or "(?!)")
 
     def scrub(self, text: str) -> str:
         if not self._any.search(text):
             return text
-        for form, name in self._forms:
-            text = text.replace(form, f"${{{name}}}")
-        for form, name in self._forms:
-            text = _without_pieces(text, form, f"${{{name}}}")
-        return text
+        found = ((*span, name) for form, name in self._forms for span in _spans_of(form, text))
+        pieces, done = [], 0
+        for start, end, name in sorted(found, key=lambda each: (each[0], -each[1])):
+            if start >= done:
+                pieces += [text[done:start], f"${{{name}}}"]
+            done = max(done, end)
+        return "".join([*pieces, text[done:]])
 
     def may_go_on(self, text: str) -> bool:
         """Whether the text ends in what could be the start of a secret."""
@@ -95,26 +98,23 @@ def _forms_of(value: str) -> Iterator[str]:
             yield json.dumps(part)[1:-1]
 
 
-def _without_pieces(text: str, form: str, mask: str) -> str:
-    """A start or an end of the value, where the rest was cut off.
+def _spans_of(form: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where the text has the value, or its start or its end with the rest cut off.
 
-    Any piece of a token goes. An address or a path shares its ends with harmless text.
+    A long piece of a token goes anyway. An address or a path shares its ends with harmless text.
     """
-    is_token = not re.search(r"[/\\:\s]", form)
-    head, tail, at = form[:MIN_LENGTH], form[-MIN_LENGTH:], 0
-    while (at := text.find(head, at)) >= 0:
-        end = at + _common_length(text[at : at + len(form)], form)
-        if is_token or _CUT_AFTER.match(text, end):
-            text, end = text[:at] + mask + text[end:], at + len(mask)
-        at = end
-    at = 0
-    while (at := text.find(tail, at)) >= 0:
-        end = at + MIN_LENGTH
+    is_token = not re.search(r"[/\\:%\s]", form)
+    enough = min(len(form), _LONG_PIECE) if is_token else len(form)
+    for head in re.finditer(f"(?={re.escape(form[:MIN_LENGTH])})", text):
+        start = head.start()
+        end = start + _common_length(text[start : start + len(form)], form)
+        if end - start >= enough or _CUT_AFTER.match(text, end):
+            yield start, end
+    for tail in re.finditer(f"(?<={re.escape(form[-MIN_LENGTH:])})", text):
+        end = tail.start()
         start = end - _common_length(text[max(end - len(form), 0) : end][::-1], form[::-1])
-        if is_token or _CUT_BEFORE.search(text, max(start - MIN_LENGTH, 0), start):
-            text, end = text[:start] + mask + text[end:], start + len(mask)
-        at = end
-    return text
+        if end - start >= enough or _CUT_BEFORE.search(text, max(start - MIN_LENGTH, 0), start):
+            yield start, end
 
 
 def _common_length(one: str, other: str) -> int:

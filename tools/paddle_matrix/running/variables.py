@@ -91,8 +91,8 @@ def _allowed(pass_env: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def secrets_in(variables: Mapping[str, str], cell: Cell) -> Secrets:
-    """What the matrix sets is in the repository, and so no secret."""
-    public = set(cell.variables.values())
+    """What the matrix sets is in the repository, and so no secret. Nor is a list of cells."""
+    public = {*cell.variables.values(), *(v for v in variables.values() if cell.id in v.split())}
     private = {name: value for name, value in variables.items() if not _is_public(name, cell)}
     return Secrets({name: value for name, value in private.items() if value not in public})
 
