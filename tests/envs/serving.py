@@ -17,9 +17,10 @@ class Index:
     url: str = ""
     requests: list = field(default_factory=list)
     logins: list = field(default_factory=list)
+    refusal: int = 0  # the status with which it answers everything
 
-    def publish(self, name, version, tag="py3-none-any", *, hashes=False):
-        file = make_wheel(self.folder / name, name, version, tag)
+    def publish(self, name, version, tag="py3-none-any", *, hashes=False, code=""):
+        file = make_wheel(self.folder / name, name, version, tag, code)
 
         def link(wheel):
             fragment = f"#sha256={hashlib.sha256(wheel.read_bytes()).hexdigest()}" * hashes
@@ -34,21 +35,24 @@ class Index:
 
 
 @contextlib.contextmanager
-def serving(folder):
-    index = Index(folder)
+def serving(folder, path=""):
+    index = Index(folder / path)
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def do_GET(self):
             index.requests.append(self.path)
             index.logins.append(self.headers["Authorization"])
-            super().do_GET()
+            if index.refusal:
+                self.send_error(index.refusal)
+            else:
+                super().do_GET()
 
         def log_message(self, *arguments):
             pass
 
     handler = functools.partial(Handler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        index.url = f"http://127.0.0.1:{server.server_port}/"
+        index.url = f"http://127.0.0.1:{server.server_port}/{path}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield index

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from envs.serving import serving
+from paddle_matrix.envs.store import environments_folder
 from support import write
 
 RUNNING = platform.python_version().rpartition(".")[0]
@@ -35,7 +36,7 @@ def published(index):
     index.publish("demo", "3.0", "cp398-none-any")
 
 
-def test_a_cell_is_ready_with_nothing_downloaded_or_written(cli, index, tmp_path):
+def test_a_cell_is_ready_with_nothing_downloaded_or_written(cli, index):
     index.publish("plug", "1.0")
     matrix('packages = ["plug=={version}"]\nlibraries = ["libc.so.6", "other.dll"]')
     ran = cli("doctor")
@@ -43,7 +44,7 @@ def test_a_cell_is_ready_with_nothing_downloaded_or_written(cli, index, tmp_path
     assert f"ready, on Python {platform.python_version()}\n  pir-npu-ast-1.0\n\n" in ran.out
     assert "/plug/" in index.requests
     assert not index.downloads
-    assert not (tmp_path / "cache").exists()
+    assert not environments_folder().parent.exists()
 
 
 @pytest.mark.parametrize(
@@ -91,12 +92,12 @@ def test_a_built_environment_needs_no_index(cli, index):
 def test_a_silent_index_is_named_without_any_secret(cli, tmp_path, monkeypatch):
     with serving(tmp_path) as gone:
         pass
-    matrix(f'index = "{gone.url.replace("//", "//me:hunter2@")}"')
+    matrix(f'index = "{gone.url.replace("//", "//me:hunter2@")}hunter2/simple"')
     monkeypatch.setenv("UV_INDEX_OWN_PASSWORD", "hunter2")
     monkeypatch.setenv("UV_EXCLUDE_NEWER", "2001-01-01")
     ran = cli("doctor")
     assert ran.status == 1
-    assert f"{gone.url.replace('//', '//***@')} cannot be asked" in ran.out
+    assert f"{gone.url.rstrip('/')} cannot be asked" in ran.out
     assert "UV_EXCLUDE_NEWER (ignored)" in ran.out
     assert "UV_INDEX_OWN_PASSWORD" in ran.out
     assert "hunter2" not in ran.out + ran.err

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from packaging.tags import platform_tags
 
 from envs.serving import serving
 from paddle_matrix.config.cells import WheelSet
@@ -18,7 +19,7 @@ from paddle_matrix.envs.resolving import highest_version, offered_version
 from paddle_matrix.envs.store import EnvironmentStore
 from paddle_matrix.results.model import Status
 from paddle_matrix.running.cell import prepare
-from support import AST, ROOT
+from support import AST, ROOT, process
 
 RUNNING = platform.python_version().rpartition(".")[0]
 
@@ -37,6 +38,25 @@ def test_a_wheel_is_downloaded_once(index, hashes):
     assert index.downloads.count(file.name) == 1
     assert wheel.hashed == ("wheel" if hashes else "contents")
     assert (wheel.sha256 == hashlib.sha256(file.read_bytes()).hexdigest()) == hashes
+
+
+@pytest.mark.parametrize("tags", [slice(0, 2), slice(1, 3)])
+def test_of_the_wheels_that_fit_uvs_own_choice_is_installed_and_recorded(index, tmp_path, tags):
+    """By its name, the better one comes first in one pair and last in the other."""
+    own = f"cp{RUNNING.replace('.', '')}"
+    fitting = ["cp310-abi3-" + next(platform_tags()), f"{own}-{own}-{next(platform_tags())}"]
+    offered = [*[*fitting, "py3-none-any"][tags], "cp27-cp27m-win32"]
+    files = {tag: index.publish("demo", "1.0", tag, hashes=True, code=tag) for tag in offered}
+    install = [machine.uv_command(), "pip", "install", "--python", sys.executable, "--no-cache"]
+    assert process([*install, "--target", "plain", "-i", index.url, "demo"], ".").status == 0
+    chosen = (tmp_path / "plain/demo.py").read_text()
+    environment = prepared(index.url)
+    assert next(environment.path.rglob("site-packages/demo.py")).read_text() == chosen
+    digest = hashlib.sha256(files[chosen].read_bytes()).hexdigest()
+    assert (environment.manifest.wheel.hashed, environment.manifest.wheel.sha256) == (
+        "wheel",
+        digest,
+    )
 
 
 def test_a_published_hash_is_checked_without_a_cache_too(index, monkeypatch):

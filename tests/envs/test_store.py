@@ -16,11 +16,12 @@ from paddle_matrix.envs.machine import find_interpreter
 from support import make_wheel, write
 
 PYTHONS = tuple(f"3.{minor}" for minor in range(11, 20))
+COMPILING = install._COMPILING
 
 
 @pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv(store.CACHE_VARIABLE, str(tmp_path / "cäche folder"))
+def default_index(index, monkeypatch):
+    index.publish("six", "1.0")
     monkeypatch.setattr(uv, "_PAUSES_BEFORE_RETRY", (0, 0))
 
 
@@ -49,21 +50,22 @@ def build(wheels):
         return environment, any("pip install" in text for text in said)
 
 
-def test_an_environment_is_built_once_and_then_needs_no_index(tmp_path):
-    wheels = publish(tmp_path / "index", "1.0")
+def test_an_environment_is_built_once_and_then_needs_no_index(tmp_path, monkeypatch):
+    monkeypatch.setattr(install, "_COMPILING", COMPILING)
+    wheels = publish(tmp_path / "own", "1.0")
     with ThreadPoolExecutor() as pool:
         (first, one), (second, other) = pool.map(build, [wheels, wheels])
     assert first == second
     assert sorted([one, other]) == [False, True]
-    [file] = (tmp_path / "index").rglob("*.whl")
+    [file] = (tmp_path / "own").rglob("*.whl")
     assert first.manifest.wheel.sha256 == sha256_of(file)
     assert list(first.path.rglob("demo.*.pyc"))
-    shutil.rmtree(tmp_path / "index")
+    shutil.rmtree(tmp_path / "own")
     assert build(wheels) == (first, False)
 
 
 def test_an_interrupted_install_is_not_taken_for_complete(tmp_path, monkeypatch):
-    wheels = publish(tmp_path / "index", "1.0")
+    wheels = publish(tmp_path / "own", "1.0")
 
     def interrupted(*arguments):
         install.install(*arguments)
@@ -92,17 +94,17 @@ def test_a_rebuilt_wheel_of_the_same_name_gets_a_new_environment(tmp_path):
 
 
 def test_a_nightly_follows_its_index_and_works_offline(tmp_path):
-    nightly = replace(publish(tmp_path / "index", "1.0.dev1"), version="latest")
+    nightly = replace(publish(tmp_path / "own", "1.0.dev1"), version="latest")
     assert build(nightly)[0].manifest.wheel.version == "1.0.dev1"
-    publish(tmp_path / "index", "1.0.dev2")
+    publish(tmp_path / "own", "1.0.dev2")
     assert build(nightly)[0].manifest.wheel.version == "1.0.dev2"
-    shutil.rmtree(tmp_path / "index")
+    shutil.rmtree(tmp_path / "own")
     assert build(nightly)[0].manifest.wheel.version == "1.0.dev2"
 
 
 def test_a_failed_download_is_retried_and_leaves_nothing(tmp_path):
-    wheels = publish(tmp_path / "index", "1.0")
-    next((tmp_path / "index").rglob("*.whl")).write_bytes(b"cut short")
+    wheels = publish(tmp_path / "own", "1.0")
+    next((tmp_path / "own").rglob("*.whl")).write_bytes(b"cut short")
     said = []
     with pytest.raises(InstallError), use(wheels, said.append):
         pass
@@ -111,7 +113,7 @@ def test_a_failed_download_is_retried_and_leaves_nothing(tmp_path):
 
 
 def test_envs_lists_and_deletes_but_not_while_in_use(tmp_path, cli):
-    with use(publish(tmp_path / "index", "1.0")) as environment:
+    with use(publish(tmp_path / "own", "1.0")) as environment:
         assert [each["name"] for each in cli("envs", "--json").json] == [environment.path.name]
         assert cli("envs", "delete", "--all").status == 1
         assert environment.python.exists()
@@ -120,15 +122,18 @@ def test_envs_lists_and_deletes_but_not_while_in_use(tmp_path, cli):
     assert cli("envs", "--json").json == []
 
 
+def test_two_environments_of_one_wheel_share_its_files(tmp_path, cli):
+    wheels = publish(tmp_path / "own", "1.0", code="#" * 5 * 2**20)
+    for packages in ((), ("six",)):
+        build(replace(wheels, packages=packages))
+    assert [(each["mib"], each["own_mib"]) for each in cli("envs", "--json").json] == [(5, 0)] * 2
+
+
 def test_pip_settings_are_honoured_unless_uv_has_its_own(tmp_path, monkeypatch):
-    for name in [
-        name for name in os.environ if name.startswith(("PIP_", "UV_")) and "CERT" not in name
-    ]:
-        monkeypatch.delenv(name)
+    monkeypatch.delenv("PIP_INDEX_URL")
     wheels = publish(tmp_path / "mirror", "1.0")
     settings = write(tmp_path / "pip.conf", f"[global]\nindex-url = {wheels.index}\n")
     monkeypatch.setenv("PIP_CONFIG_FILE", str(settings))
-    monkeypatch.setenv("UV_NO_CONFIG", "1")
     default = replace(wheels, index="default")
     assert resolving.resolve(default, find_interpreter(PYTHONS), print).version == "1.0"
     monkeypatch.setenv("UV_INDEX_URL", "file:///chosen-for-uv")
@@ -140,7 +145,7 @@ def test_pip_settings_are_honoured_unless_uv_has_its_own(tmp_path, monkeypatch):
     "damage", [os.unlink, lambda file: os.truncate(file, 2)], ids=["lost", "cut"]
 )
 def test_an_environment_with_a_damaged_file_is_rebuilt(tmp_path, cli, damage):
-    wheels = publish(tmp_path / "index", "1.0", code=f"unique = {str(tmp_path)!r}")
+    wheels = publish(tmp_path / "own", "1.0", code=f"unique = {str(tmp_path)!r}")
     [file] = build(wheels)[0].path.rglob("site-packages/demo.py")
     whole = file.read_text()
     damage(file)  # in uv's cache too, where the file is a link to that
@@ -151,7 +156,7 @@ def test_an_environment_with_a_damaged_file_is_rebuilt(tmp_path, cli, damage):
 
 
 def test_the_packages_of_a_checkout_that_is_gone_are_removed(tmp_path):
-    wheels = replace(publish(tmp_path / "index", "1.0"), packages=("six[any]",))
+    wheels = replace(publish(tmp_path / "own", "1.0"), packages=("six[any]",))
 
     def overlay_of(name):
         local = (make_wheel(tmp_path / name, "mylib").name,)

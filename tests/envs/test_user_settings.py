@@ -8,6 +8,7 @@ import pytest
 from envs.serving import serving
 from paddle_matrix.config.cells import WheelSet
 from paddle_matrix.envs.failures import InstallError
+from paddle_matrix.envs.indexes import uv_settings
 from paddle_matrix.envs.store import EnvironmentStore
 from support import make_wheel, write
 
@@ -74,6 +75,46 @@ def test_files_add_up_and_a_path_starts_at_its_file(index, tmp_path, monkeypatch
     assert installed()["lib"] == "2.5"
 
 
+@pytest.mark.parametrize("written", ["~/wheels", "wheels"])
+def test_pips_folder_of_wheels_is_found(tmp_path, monkeypatch, written):
+    home = tmp_path / "Doe, Jane"
+    make_wheel(home / "wheels", "lib", "2.5")
+    monkeypatch.chdir(tmp_path if "~" in written else home)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PIP_FIND_LINKS", f"{written} ~/absent")
+    assert installed()["lib"] == "2.5"
+
+
+def test_pips_certificates_are_found_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for ours, pips in {"SSL_CERT_FILE": "PIP_CERT", "SSL_CLIENT_CERT": "PIP_CLIENT_CERT"}.items():
+        monkeypatch.delenv(ours, raising=False)
+        monkeypatch.setenv(pips, "~/mine.pem")
+        assert uv_settings("default").env[ours] == str(tmp_path / "mine.pem")
+
+
+def test_an_explicit_index_leaves_pips_indexes_in_use(tmp_path, monkeypatch):
+    with serving(tmp_path / "extra") as extra, serving(tmp_path / "explicit") as explicit:
+        extra.publish("lib", "2.5")
+        monkeypatch.setenv("PIP_EXTRA_INDEX_URL", extra.url)
+        write("uv.toml", f"[[index]]\nname = 'own'\nurl = '{explicit.url}'\nexplicit = true")
+        assert (installed()["lib"], explicit.requests) == ("2.5", [])
+
+
+@pytest.mark.parametrize(
+    ("text", "follows_pip"),
+    [
+        ("index = []\nfind-links = []\nno-index = false\npip.extra-index-url = []", True),
+        ("index = [{ url = 'file:///own' }]", False),
+        ("index = [{ name = 'a', url = 'file:///own', explicit = true, default = true }]", False),
+        ("pip.no-index = true", False),
+    ],
+)
+def test_pip_gives_way_only_to_settings_that_say_where_to_look(text, follows_pip):
+    write("uv.toml", text)
+    assert ("UV_DEFAULT_INDEX" in uv_settings("default").env) == follows_pip
+
+
 def test_a_devices_index_gets_its_credentials(tmp_path, monkeypatch):
     with serving(tmp_path / "own") as own:
         file = own.publish("demo", "1.0")
@@ -86,7 +127,7 @@ def test_a_devices_index_gets_its_credentials(tmp_path, monkeypatch):
     assert own.logins[0] == f"Basic {base64.b64encode(b'me:word').decode()}"
 
 
-@pytest.mark.parametrize("text", ["index-url = ", "index = 'a'"])
+@pytest.mark.parametrize("text", ["index-url = ", "index = 'a'", "pip.index = ['a']"])
 def test_a_damaged_file_is_named(text):
     write("uv.toml", text)
     with pytest.raises(InstallError, match=r"uv\.toml"):

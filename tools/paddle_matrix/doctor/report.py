@@ -13,12 +13,13 @@ from paddle_matrix import __version__, system
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.doctor.findings import READY, Diagnosis
 from paddle_matrix.doctor.host import free_gib
+from paddle_matrix.envs.addresses import hosts_only
 from paddle_matrix.envs.failures import InstallError
 from paddle_matrix.envs.machine import interpreters
 from paddle_matrix.envs.store import environments_folder
 from paddle_matrix.envs.uv_config import user_config, user_variables
 from paddle_matrix.results.model import Status
-from paddle_matrix.text import natural, printable, relative, without_credentials
+from paddle_matrix.text import natural, printable, relative
 
 _WIDTH = 100
 _OF_INSTALLS = re.compile(r"(UV|PIP|SSL_CERT)_|.*_(PROXY|CA_BUNDLE)$", re.IGNORECASE)
@@ -35,7 +36,7 @@ def render(matrix: Matrix, diagnoses: Sequence[Diagnosis]) -> str:
         blocks.append("\n  ".join([title, *listed, *lines]))
     counts = Counter(each.state for each in diagnoses)
     blocks.append(", ".join(f"{counts[state]} {state}" for state in _ORDER if counts[state]))
-    text = without_credentials("\n\n".join(blocks) + "\n")
+    text = hosts_only("\n\n".join(blocks) + "\n")
     return printable(re.sub(rf"(?<!\S){re.escape(str(Path.home()))}(?=[/\\])", "~", text))
 
 

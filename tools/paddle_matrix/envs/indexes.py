@@ -35,7 +35,9 @@ def uv_settings(index: str, *, also: Sequence[str] = ()) -> UvSettings:
     env, config = user_variables(), user_config()
     pip = _pip_settings()
     if "cert" in pip:
-        env.setdefault("SSL_CERT_FILE", pip["cert"])
+        env.setdefault("SSL_CERT_FILE", _at_home(pip["cert"]))
+    if "client-cert" in pip:
+        env.setdefault("SSL_CLIENT_CERT", _at_home(pip["client-cert"]))
     if "proxy" in pip:
         env.setdefault("ALL_PROXY", pip["proxy"])
     if "trusted-host" in pip:
@@ -43,12 +45,13 @@ def uv_settings(index: str, *, also: Sequence[str] = ()) -> UvSettings:
     if index != DEFAULT_INDEX:
         return _with_only(index, UvSettings(env, config))
 
-    in_files = {*config, *config.get("pip", ())}.intersection(INDEX_KEYS)
+    in_files = _says_where_to_look(config) or _says_where_to_look(config.get("pip", {}))
     if not in_files and not any(map(env.get, _UV_INDEX_VARIABLES)):
+        links = map(_at_home, pip.get("find-links", "").split())
         translated = {
             "UV_DEFAULT_INDEX": pip.get("index-url", ""),
             "UV_INDEX": " ".join(filter(_exists, pip.get("extra-index-url", "").split())),
-            "UV_FIND_LINKS": ",".join(filter(_exists, pip.get("find-links", "").split())),
+            "UV_FIND_LINKS": ",".join(map(_as_url, filter(_exists, links))),
         }
         env |= {name: value for name, value in translated.items() if value}
         if pip.get("no-index", "").lower() in ("1", "true", "yes", "on"):
@@ -59,6 +62,15 @@ def uv_settings(index: str, *, also: Sequence[str] = ()) -> UvSettings:
         env["UV_INDEX"] = " ".join([*env.get("UV_INDEX", "").split(), *others])
         env["UV_INDEX_STRATEGY"] = "unsafe-best-match"
     return UvSettings(env, config)
+
+
+def _says_where_to_look(table: Config) -> bool:
+    """An `explicit` index serves only the packages that a project pins to it, which are none here.
+
+    As the default too, it switches the usual index off.
+    """
+    searched = [e for e in table.get("index", ()) if e.get("default") or not e.get("explicit")]
+    return bool(searched) or any(table.get(key) for key in INDEX_KEYS if key != "index")
 
 
 def _with_only(index: str, settings: UvSettings) -> UvSettings:
@@ -73,6 +85,17 @@ def _with_only(index: str, settings: UvSettings) -> UvSettings:
     own: Config = next((e for e in known if str(e.get("url")).rstrip("/") == index.rstrip("/")), {})
     config["index"] = [own | {"url": index, "default": True, "explicit": False}]
     return UvSettings(env, config)
+
+
+def _at_home(location: str) -> str:
+    """pip expands a `~`, and uv does not."""
+    return os.path.expanduser(location)  # noqa: PTH111 (it may be a URL)
+
+
+def _as_url(location: str) -> str:
+    """A folder's path may have the comma or the space at which uv splits a list."""
+    is_url = "://" in location or location.startswith("file:")
+    return location if is_url else Path(location).absolute().as_uri()
 
 
 def _exists(location: str) -> bool:

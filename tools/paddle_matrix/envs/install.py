@@ -19,6 +19,7 @@ from paddle_matrix.project.under_test import UnderTest
 from paddle_matrix.results.model import Wheel
 
 _PADDLES = ("paddlepaddle", "paddlepaddle-gpu", "paddlepaddle-xpu")
+_COMPILING = ("--compile-bytecode",)
 # Paddle looks for its libraries and its plug-ins only in what `getsitepackages()` returns.
 LINK_TO_BASE = (
     "import site; site.addsitedir({0!a}); site.getsitepackages = "
@@ -88,7 +89,7 @@ def _create(venv: Path, interpreter: Interpreter, log: Log) -> list[str]:
     """Make an empty environment, and return the command that installs into it."""
     create = ["venv", "--no-project", f"--python={interpreter.path}", str(venv)]
     run_uv(create, uv_settings(DEFAULT_INDEX), log)
-    return ["pip", "install", "--compile-bytecode", f"--python={system.venv_python(venv)}"]
+    return ["pip", "install", *_COMPILING, f"--python={system.venv_python(venv)}"]
 
 
 def _hashed_by_contents(wheel: Wheel, installed: metadata.Distribution) -> Wheel:

@@ -15,11 +15,13 @@ from msgspec.structs import replace
 
 from paddle_matrix import system
 from paddle_matrix.config.cells import WheelSet
+from paddle_matrix.envs.addresses import hosts_only
 from paddle_matrix.envs.failures import InstallError, NotForThisMachine, NoWheel
 from paddle_matrix.envs.install import LINK_TO_BASE, install, install_beside
 from paddle_matrix.envs.integrity import first_loss
 from paddle_matrix.envs.leases import build_lock, is_leased, lease
 from paddle_matrix.envs.machine import Interpreter, interpreters, platform_name
+from paddle_matrix.envs.ownership import MANIFEST_FILE, is_own_environment, is_own_overlay
 from paddle_matrix.envs.resolving import resolve
 from paddle_matrix.envs.uv import Log
 from paddle_matrix.errors import UsageError
@@ -30,8 +32,6 @@ from paddle_matrix.results.model import Wheel
 
 CACHE_VARIABLE = "PADDLE_MATRIX_CACHE"
 
-# Written last, so an interrupted install never has it.
-_MANIFEST = "paddle-matrix.json"
 _OVERLAYS = "projects"
 _OWNER = "matrix-file"
 
@@ -127,7 +127,7 @@ class EnvironmentStore:
             try:
                 self._under_test.setdefault(local, UnderTest(local, self._matrix))
             except UsageError as error:
-                raise InstallError(str(error)) from None
+                raise InstallError(hosts_only(str(error))) from None
         return self._under_test[local]
 
     def _provide(
@@ -162,7 +162,7 @@ class EnvironmentStore:
             except InstallError:
                 if not last.exists():
                     raise
-                self._latest[name] = msgspec.json.decode(last.read_bytes(), type=Wheel)
+                self._latest[name] = _by_host(msgspec.json.decode(last.read_bytes(), type=Wheel))
                 log(f"The index did not answer; using {self._latest[name].version} again.\n")
         return self._latest[name]
 
@@ -206,7 +206,7 @@ def _with_overlay(
 ) -> Environment:
     """Each state of the project's packages has its own, so a run in progress keeps what it has."""
     path = base.path / _OVERLAYS / f"{slot}-{digest_of([own.hashes, LINK_TO_BASE])[:12]}"
-    for other in path.parent.glob("[!.]*"):
+    for other in filter(is_own_overlay, path.parent.glob("*")):
         superseded = other.name.startswith(slot) and other != path
         if (superseded or _is_orphan(other)) and not is_leased(other):
             shutil.rmtree(other, ignore_errors=True)  # another run may be doing the same
@@ -237,22 +237,27 @@ def _complete(path: Path, build: Callable[[], Manifest]) -> Manifest:
     except InstallError:
         _remove(path)
         raise
-    write_atomically(path / _MANIFEST, msgspec.json.encode(manifest))
+    write_atomically(path / MANIFEST_FILE, msgspec.json.encode(manifest))
     return manifest
 
 
 def read_manifest(path: Path) -> Manifest | None:
     """None unless the environment was completed, and still has its interpreter and its files."""
     try:
-        manifest = msgspec.json.decode((path / _MANIFEST).read_bytes(), type=Manifest)
+        manifest = msgspec.json.decode((path / MANIFEST_FILE).read_bytes(), type=Manifest)
     except (OSError, msgspec.DecodeError):
         return None
     is_whole = system.venv_python(path).exists() and not first_loss(path, manifest.packages)
-    return manifest if is_whole else None
+    return replace(manifest, wheel=_by_host(manifest.wheel)) if is_whole else None
+
+
+def _by_host(wheel: Wheel) -> Wheel:
+    """Earlier releases stored the index's whole address."""
+    return replace(wheel, source=hosts_only(wheel.source))
 
 
 def list_environments() -> list[Path]:
-    return sorted(path for path in environments_folder().glob("[!.]*-py3*") if path.is_dir())
+    return sorted(filter(is_own_environment, environments_folder().glob("*")))
 
 
 def delete_environment(path: Path) -> bool:
@@ -274,6 +279,12 @@ def _name(wheels: WheelSet, interpreter: Interpreter) -> str:
 
 
 def _remove(path: Path) -> None:
-    if path.exists():
-        (path / _MANIFEST).unlink(missing_ok=True)  # first, in case the rest is interrupted
-        shutil.rmtree(path)
+    if not os.path.lexists(path):
+        return
+    if not is_own_environment(path) and not is_own_overlay(path):
+        raise InstallError(
+            f"{path} is in the place of an environment, and paddle-matrix did not make it. "
+            f"Move it, or set {CACHE_VARIABLE} to another folder."
+        )
+    (path / MANIFEST_FILE).unlink(missing_ok=True)  # first, in case the rest is interrupted
+    shutil.rmtree(path)

@@ -9,10 +9,11 @@ from pathlib import Path
 import msgspec
 
 from paddle_matrix import system
+from paddle_matrix.envs.addresses import hosts_only
 from paddle_matrix.envs.failures import InstallError, Unsolvable
 from paddle_matrix.envs.indexes import UvSettings
 from paddle_matrix.envs.machine import uv_command
-from paddle_matrix.text import one_line, without_credentials
+from paddle_matrix.text import one_line
 
 Log = Callable[[str], None]
 
@@ -29,12 +30,13 @@ def run_uv(arguments: Sequence[str], settings: UvSettings, log: Log, *, hasty: b
     with tempfile.TemporaryDirectory(prefix="paddle-matrix-") as folder:
         config = Path(folder, "uv.toml")
         config.write_bytes(msgspec.toml.encode(settings.config))
-        env = settings.env | {"UV_CONFIG_FILE": str(config)}
+        # An address that was wrapped over two lines would not be recognised as one.
+        env = settings.env | {"UV_CONFIG_FILE": str(config), "UV_NO_WRAP": "1"}
         env |= {"UV_HTTP_RETRIES": "0"} if hasty else {}
         while True:
             ran = system.run_captured(command, env=env, timeout=seconds)
-            said = without_credentials(ran.stderr).replace(str(config), "your uv settings")
-            log(f"$ uv {without_credentials(' '.join(arguments))}\n{said}")
+            said = hosts_only(ran.stderr).replace(str(config), "your uv settings")
+            log(f"$ uv {hosts_only(' '.join(arguments))}\n{said}")
             if ran.returncode == 0:
                 return ran.stdout
             start = re.search(r"error:|No solution found", said)

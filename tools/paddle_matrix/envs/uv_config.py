@@ -31,13 +31,16 @@ _VARIABLES = {
     "cache": "UV_CACHE_DIR UV_NO_CACHE UV_LINK_MODE UV_LOCK_TIMEOUT UV_COMPILE_BYTECODE_TIMEOUT",
 }
 _PYTHONS_OWN = ("PYTHONPATH", "PYTHONHOME", "PYTHONPYCACHEPREFIX", "PYTHONOPTIMIZE")
+# With it, uv would log its requests, and their addresses in pieces.
+_LOGGING = "RUST_LOG"
 
 
 def user_variables() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if name not in _PYTHONS_OWN and (not name.startswith("UV_") or _is_in(name, _VARIABLES))
+        if name not in (*_PYTHONS_OWN, _LOGGING)
+        and (not name.startswith("UV_") or _is_in(name, _VARIABLES))
     }
 
 
@@ -130,7 +133,8 @@ def _read(path: Path) -> Config | None:
             return None
         raise InstallError(f"{path} cannot be read: {error}. Correct or remove it.") from None
     settings: Config | None = document.get("tool", {}).get("uv") if is_project else document
-    indexes = (settings or {}).get("index", [])
-    if not isinstance(indexes, list) or not all(isinstance(each, dict) for each in indexes):
-        raise InstallError(f"{path}: index: write each as an [[index]] table with a url.")
+    for table in (settings, (settings or {}).get("pip")):
+        indexes = table.get("index", []) if isinstance(table, dict) else []
+        if not isinstance(indexes, list) or not all(isinstance(each, dict) for each in indexes):
+            raise InstallError(f"{path}: index: write each as an [[index]] table with a url.")
     return settings
