@@ -1,13 +1,15 @@
 """Other people's projects, as they are."""
 
-import json
+import shutil
 import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
-from support import AST, ROOT, make_result, one_cell_project, process, tool, write
+from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.envs.store import EnvironmentStore
+from support import AST, make_result, one_cell_project, process, tool, write
 
 PYPROJECT = """
     [build-system]
@@ -30,6 +32,37 @@ TESTS = """
 
     @pytest.mark.slow
     def test_slow(): assert False
+    """
+HELPERS = """
+    def test_ast_only(fn):
+        fn.mode = "ast"
+        return fn
+
+    def test_shared(tmp_path):
+        assert tmp_path.is_dir()
+    """
+DECORATED = """
+    import unittest
+    from dy2st_utils import test_ast_only, test_shared
+
+    class TestIt(unittest.TestCase):
+        @test_ast_only
+        def test_mode(self): self.assertEqual(self.test_mode.mode, "ast")
+
+    def test_old(): raise KeyError(1)
+    def test_mended(): pass
+    """
+ISSUE = """
+    [[issue]]
+    id = "{0}"
+    tests = ["tests/test_it.py::test_{0}"]
+    outcome = "failed"
+    exception = "KeyError"
+    message = "1"
+    summary = "It raises."
+    workaround = "None."
+    owner = "runtime team"
+    expires = 2020-01-01
     """
 
 
@@ -89,40 +122,42 @@ def test_init_finds_the_package_and_its_tests(cli, files, expected):
 
 
 @pytest.mark.paddle
-def test_plain_pytest_runs_the_example_on_the_installed_paddle(cli, exported, installed):
+def test_plain_pytest_runs_the_example_on_the_installed_paddle(cli, installed):
     cli("init")
-    python = json.loads((exported / "results" / AST / "cell.json").read_text())["python"]
     install = [sys.executable, "-m", "uv", "pip", "install", "--no-deps", "--target", "site"]
     assert process([*install, installed.wheel], ".").status == 0
-    ran = process([python, "-m", "pytest", "paddle_suites"], ".", {"PYTHONPATH": "site"})
+    with EnvironmentStore().use_any(load_matrix(None).by_id[AST].wheels, print) as environment:
+        pytest_ = [environment.python, "-m", "pytest", "paddle_suites"]
+        ran = process(pytest_, ".", {"PYTHONPATH": "site"})
     assert (ran.status, "4 passed" in ran.out) == (0, True), ran
 
 
+@pytest.fixture(scope="module")
+def ran_once(tmp_path_factory):
+    """A project with imported decorators and two known issues, after its run."""
+    folder = tmp_path_factory.mktemp("project")
+    one_cell_project(folder)
+    write(folder / "tests/dy2st_utils.py", HELPERS)
+    write(folder / "tests/test_it.py", DECORATED)
+    write(folder / "issues.toml", "schema = 1" + ISSUE.format("old") + ISSUE.format("mended"))
+    matrix = folder / "matrix.toml"
+    write(matrix, 'known_issues = ["issues.toml"]\n' + matrix.read_text())
+    tool(folder, "run", AST)
+    return folder
+
+
+@pytest.fixture
+def project(ran_once, cli):
+    shutil.copytree(ran_once, ".", dirs_exist_ok=True)
+
+
 @pytest.mark.paddle
-def test_imported_decorators_are_no_tests(cli):
-    one_cell_project()
-    helpers = """
-        def test_ast_only(fn):
-            fn.mode = "ast"
-            return fn
-
-        def test_shared(tmp_path):
-            assert tmp_path.is_dir()
-        """
-    write("tests/dy2st_utils.py", helpers)
-    tests = """
-        import unittest
-        from dy2st_utils import test_ast_only, test_shared
-
-        class TestIt(unittest.TestCase):
-            @test_ast_only
-            def test_mode(self): self.assertEqual(self.test_mode.mode, "ast")
-        """
-    write("tests/test_it.py", tests)
-    cli("run", AST)
+def test_imported_decorators_are_no_tests(cli, project):
     assert cli("grid", "--format", "json").outcomes() == {
         "test_shared": "passed",
         "test_mode": "passed",
+        "test_old": "known",
+        "test_mended": "fixed",
     }
     assert cli("signoff", "--policy", "one").status == 0
 
@@ -138,38 +173,9 @@ def test_compare_pairs_each_releases_default_mode(cli):
 
 
 @pytest.mark.paddle
-def test_a_policy_can_refuse_expired_and_fixed_issues(cli):
-    one_cell_project()
-    write("tests/test_it.py", "def test_old(): raise KeyError(1)\ndef test_mended(): pass\n")
-    entry = """
-        [[issue]]
-        id = "{0}"
-        tests = ["tests/test_it.py::test_{0}"]
-        outcome = "failed"
-        exception = "KeyError"
-        message = "1"
-        summary = "It raises."
-        workaround = "None."
-        owner = "runtime team"
-        expires = 2020-01-01
-        """
-    write("issues.toml", "\n        schema = 1" + entry.format("old") + entry.format("mended"))
-    matrix = 'known_issues = ["issues.toml"]\n' + Path("matrix.toml").read_text()
-    write("matrix.toml", matrix)
-    cli("run", AST)
+def test_a_policy_can_refuse_expired_and_fixed_issues(cli, project):
     assert cli("signoff", "--policy", "one").status == 0
-    write("matrix.toml", matrix + '\nrefuse_issues = ["expired", "fixed"]')
+    write("matrix.toml", Path("matrix.toml").read_text() + '\nrefuse_issues = ["expired", "fixed"]')
     ran = cli("signoff", "--policy", "one")
     assert "old of runtime team expired on 2020-01-01" in ran.words
     assert (ran.status, "mended of runtime team no longer shows" in ran.words) == (1, True)
-
-
-@pytest.mark.paddle
-def test_a_second_numpy_shares_paddles_files(cli):
-    axis = '[axis.numpy]\nold = { packages = ["numpy==2.3.5"] }\nnew = {}'
-    write("matrix.toml", f"{(ROOT / 'matrix.toml').read_text()}\n{axis}")
-    built = cli("envs", "build", f"{AST}-*").err
-    names = [line.partition(":")[0] for line in built.splitlines()]
-    listed = cli("envs", "list", *names, "--json").json
-    assert len(listed) == 2
-    assert min(each["own_mib"] / each["mib"] for each in listed) < 0.25

@@ -1,29 +1,46 @@
 """Real nox and tox, on the checkout."""
 
 import os
+import platform
 import shlex
 import shutil
 import sys
 
 import pytest
 
-from support import AST, ROOT, SOT, edit, process, tool, write
+from envs.conftest import index as index
+from paddle_matrix.commands import envs
+from paddle_matrix.sessions import install_session
+from support import AST, ROOT, SOT, edit, process, write
 
 NOX = [sys.executable, "-m", "nox"]
 TOX = [sys.executable, "-m", "tox"]
+RUNNING = platform.python_version().rpartition(".")[0]
+TINY = f"""
+schema = 1
+ir.pir = {{}}
+graph.ast.full_graph = true
+release = [
+    {{ version = "1.0", python = ["{RUNNING}"] }},
+    {{ version = "2.0", python = ["{RUNNING}"] }},
+]
+device.cpu = {{ distribution = "demo", place = "cpu", rtol = 0, atol = 0, runner = "any" }}
+check = [{{ model = "model", on = ["*-2.0"] }}]
+"""
 
 
 @pytest.fixture
-def checkout(tmp_path):
+def checkout(tmp_path, monkeypatch):
+    monkeypatch.setenv("VIRTUALENV_NO_SEED", "1")  # tox installs nothing into its environments
     for name in ("tools", "suites"):
-        shutil.copytree(ROOT / name, tmp_path / name)
+        (tmp_path / name).symlink_to(ROOT / name)
     for name in ("noxfile.py", "toxfile.py", "tox.ini", "matrix.toml", "pyproject.toml"):
         shutil.copy(ROOT / name, tmp_path)
     return tmp_path
 
 
-def test_both_offer_a_session_for_each_cell_and_group(checkout):
-    cells = {cell["id"] for cell in tool(checkout, "list", "--json").json}
+def test_both_offer_a_session_for_each_cell_and_group(checkout, cli):
+    cells = {cell["id"] for cell in cli("list", "--json").json}
     groups = {f"{ir}-{device}" for ir in ("pir", "legacy") for device in ("cpu", "cuda", "xpu")}
     wanted = cells | groups | {"matrix", "grid", "signoff"}
     assert set(process([*NOX, "-l"], checkout).out.split()) >= wanted
@@ -61,21 +78,100 @@ def test_a_mistake_in_the_matrix_ends_nox_with_2(checkout):
 
 
 @pytest.mark.paddle
-def test_nox_and_tox_give_the_same_results(checkout):
+def test_nox_and_tox_give_the_same_results(checkout, cli):
     write(
         checkout / "test_a.py", "def test_ast(cell): assert cell.full_graph\ndef test_not_me(): 1/0"
     )
-    grids = []
-    for front in ([*NOX, "-s"], [*TOX, "-e"]):
-        ran = process([*front, "pir-cpu", "--", "--suite", "test_a.py", "-k", "ast"], checkout)
-        assert ran.status == 1, ran
-        assert "NOT GREEN: 1 failed, 1 passed" in ran.out
-        printed = ran.out[ran.out.index(f"{' '.join(front[-2:])} {SOT}") :].partition("\n\n")[0]
-        again = process(["sh", "-c", f"{shlex.quote(sys.executable)} -m {printed}"], checkout)
-        assert f"{SOT}: 1 failed" in again.out, again
+
+    def repeat_in(ran, front):
+        return ran.out[ran.out.index(f"{front} {SOT}") :].partition("\n\n")[0]
+
+    def run_aside(command):
+        ran = process(["sh", "-c", f"{shlex.quote(sys.executable)} -m {command}"], checkout)
+        assert (ran.status, f"{SOT}: 1 failed" in ran.out) == (1, True), ran
         assert (checkout / "results/.repeat" / SOT / "junit.xml").exists()
-        assert (checkout / "results/grid.html").exists()
-        grids.append(tool(checkout, "grid", "--format", "json"))
-        shutil.rmtree(checkout / "results")
-    assert grids[0].statuses == {AST: "passed", SOT: "failed"}
-    assert grids[0].outcomes(SOT) == grids[1].outcomes(SOT) == {"test_ast": "failed"}
+        outcomes = cli("grid", "results/.repeat", "--format", "json").outcomes(SOT)
+        shutil.rmtree(checkout / "results/.repeat")
+        return ran, outcomes
+
+    ran = process([*NOX, "-s", "pir-cpu", "--", "--suite", "test_a.py", "-k", "ast"], checkout)
+    assert (ran.status, "NOT GREEN: 1 failed, 1 passed" in ran.out) == (1, True), ran
+    assert (checkout / "results/grid.html").exists()
+    grid = cli("grid", "--format", "json")
+    assert grid.statuses == {AST: "passed", SOT: "failed"}
+    of_nox = repeat_in(ran, "nox -s")
+    of_tox = of_nox.replace("nox -s", "tox -e")
+    (_, by_nox), (again, by_tox) = run_aside(of_nox), run_aside(of_tox)
+    assert grid.outcomes(SOT) == by_nox == by_tox == {"test_ast": "failed"}
+    assert shlex.split(repeat_in(again, "tox -e").replace("\\\n", "")) == shlex.split(
+        of_tox.replace("\\\n", "")
+    )
+
+
+@pytest.fixture
+def tiny(checkout, index):
+    """A matrix of tiny wheels, on which every test would end as `broken`."""
+    index.publish("demo", "1.0")
+    index.publish("demo", "2.0")
+    write(checkout / "matrix.toml", TINY)
+    return checkout
+
+
+def built(cli):
+    return [each["name"].partition("-py")[0] for each in cli("envs", "--json").json]
+
+
+@pytest.mark.parametrize("flag", ["--force-python", "--extra-python"])
+def test_nox_refuses_another_python_and_its_advice_works(tiny, cli, flag):
+    write(tiny / "matrix.toml", TINY.replace(f'["{RUNNING}"]', f'["{RUNNING}", "3.98"]'))
+    ran = process([*NOX, flag, "3.98", "-s", "pir-cpu-ast-1.0"], tiny)
+    assert (ran.status, "successful" in ran.err, built(cli)) == (2, False, []), ran
+    with (tiny / "matrix.toml").open("a") as matrix:
+        matrix.write(ran.err[ran.err.index("[axis.python]") :].partition("\n\n")[0])
+    assert "pir-cpu-ast-1.0-py3.98" in [cell["id"] for cell in cli("list", "--json").json]
+
+
+def test_nox_selects_a_cell_by_its_one_python_and_gives_it_no_other(tiny, cli):
+    session = ["-s", "pir-cpu-ast-1.0", "--install-only"]
+    assert process([*NOX, "--python", "3.98", *session], tiny).status == 3
+    assert process([*NOX, "--force-python", "3.98", *session], tiny).status == 2
+    assert built(cli) == []
+    assert process([*NOX, "--python", RUNNING, *session], tiny).status == 0
+    assert built(cli) == ["demo-1.0"]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("pir-cpu-sot", "`tox list`"), (f"{AST}-py{RUNNING}", "[axis.python]")]
+)
+def test_tox_refuses_a_name_that_is_made_of_a_sessions_words(checkout, name, advice):
+    ran = process([*TOX, "-e", name], checkout)
+    assert (ran.status, f"{name}: FAIL" in ran.out, advice in ran.out) == (1, True, True), ran
+
+
+@pytest.mark.parametrize("front", [[*NOX, "--install-only", "-s"], [*TOX, "--notest", "-e"]])
+def test_installing_alone_builds_the_environments_and_runs_nothing(tiny, cli, index, front):
+    command = [*front, "pir-cpu-ast-1.0", "--", "pir-cpu-ast-2.0"]
+    (index.folder / "demo").rename(index.folder / "away")
+    assert process(command, tiny).status == 1
+    (index.folder / "away").rename(index.folder / "demo")
+    ran = process(command, tiny)
+    assert (ran.status, built(cli)) == (0, ["demo-1.0", "demo-2.0"]), ran
+    assert not (tiny / "results").exists()
+
+
+@pytest.mark.parametrize(
+    ("session", "arguments", "versions"),
+    [
+        ("signoff", [], []),
+        ("matrix", ["-k", "a"], ["1.0", "2.0"]),
+        ("exchange", ["*-1.0"], ["1.0"]),
+        ("census", ["*-1.0", "--writer", "*-2.0"], ["1.0", "2.0"]),
+        ("check", [], ["2.0"]),
+        ("check", ["--reference", "pir-cpu-ast-1.0:jit"], ["2.0", "1.0"]),
+    ],
+)
+def test_each_session_installs_for_its_own_cells(cli, monkeypatch, session, arguments, versions):
+    asked = []
+    monkeypatch.setattr(envs, "build_cells", lambda matrix, cells: asked.extend(cells) or ())
+    assert install_session(session, write("matrix.toml", TINY), arguments) == 0
+    assert [cell.wheels.version for cell in asked] == versions

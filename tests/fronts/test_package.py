@@ -10,38 +10,43 @@ import pytest
 from paddle_matrix import __version__
 from support import AST, process, tool, write
 
-CHEAP = "test_round_trip and mlp"
+CHEAP = ["-k", "jit and (my_model or (test_round_trip and mlp))"]
+
+
+def files_of(installed):
+    return {path for path in installed.bin.parent.rglob("*") if "__pycache__" not in path.parts}
+
+
+@pytest.fixture(scope="module")
+def packaged(installed, tmp_path_factory):
+    """A project from `init --full` after one nox session, and the package's files before it."""
+    folder, before = tmp_path_factory.mktemp("project"), files_of(installed)
+    assert process(["paddle-matrix", "init", "--full"], folder, installed.env).status == 0
+    ran = process(["nox", "-s", AST, "--", "--results", "packaged", *CHEAP], folder, installed.env)
+    assert ran.status == 0, ran
+    return folder, before
 
 
 @pytest.mark.paddle
-def test_the_package_runs_the_clones_tests_and_writes_nothing_into_itself(installed, tmp_path):
-    before = {p for p in installed.bin.parent.rglob("*") if "__pycache__" not in p.parts}
-    arguments = ["run", AST, "--", "-k", CHEAP]
-    ran = process(
-        ["paddle-matrix", "run", "--results", "packaged", *arguments[1:]], tmp_path, installed.env
-    )
-    assert ran.status == 0, ran
-    assert tool(tmp_path, *arguments).status == 0
-    grids = [tool(tmp_path, "grid", each, "--format", "json") for each in ("packaged", "results")]
+def test_the_package_runs_the_clones_tests_and_writes_nothing_into_itself(installed, packaged, cli):
+    folder, before = packaged
+    assert tool(folder, "run", AST, "--", *CHEAP).status == 0
+    results = [folder / "packaged", folder / "results"]
+    grids = [cli("grid", each, "--format", "json") for each in results]
     assert grids[0].json["cells"] == grids[1].json["cells"]
     assert grids[0].outcomes() == grids[1].outcomes()
-    records = [
-        json.loads((tmp_path / each / AST / "cell.json").read_text())
-        for each in ("packaged", "results")
-    ]
+    records = [json.loads((each / AST / "cell.json").read_text()) for each in results]
     assert records[0]["suites_digest"] == records[1]["suites_digest"]
-    assert {p for p in installed.bin.parent.rglob("*") if "__pycache__" not in p.parts} == before
+    assert files_of(installed) == before
     assert not list(installed.bin.parent.glob("lib/*/site-packages/paddle"))
 
 
 @pytest.mark.paddle
-def test_init_makes_a_project_that_nox_runs(installed, tmp_path):
-    assert process(["paddle-matrix", "init", "--full"], tmp_path, installed.env).status == 0
-    assert f'"paddle-matrix @ {installed.wheel.as_uri()}"' in (tmp_path / "noxfile.py").read_text()
-    ran = process(["nox", "-s", AST, "--", "-k", f"my_model or {CHEAP}"], tmp_path, installed.env)
-    assert ran.status == 0, ran
-    tests = [test["id"] for test in tool(tmp_path, "grid", "--format", "json").json["tests"]]
-    assert {test.partition("::")[0] for test in tests} == {
+def test_init_makes_a_project_that_nox_runs(installed, packaged, cli):
+    folder, _ = packaged
+    assert f'"paddle-matrix @ {installed.wheel.as_uri()}"' in (folder / "noxfile.py").read_text()
+    tests = cli("grid", folder / "packaged", "--format", "json").json["tests"]
+    assert {test["id"].partition("::")[0] for test in tests} == {
         "paddle_suites/test_my_model.py",
         "suites/test_round_trip.py",
     }

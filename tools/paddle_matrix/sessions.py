@@ -1,16 +1,21 @@
 """The sessions that nox and tox offer. Both run them through `run_session`."""
 
 import os
+import re
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.loaders import require_loaders
 from paddle_matrix.config.matrix import EVERYTHING, Matrix, load_matrix
 from paddle_matrix.errors import GREEN, NOT_GREEN, UsageError
 
 # Nothing could run on this machine, and nothing is wrong. nox and tox each turn it into a skip.
 NOTHING_RAN = 77
 
+_RUNNING_NO_CELLS = ("list", "grid", "signoff")
 _COMMANDS = {
     "list": "Show the cells.",
     "grid": "Merge the results into a grid.",
@@ -40,12 +45,20 @@ def describe_sessions(matrix: Matrix) -> dict[str, str]:
     return {**groups, EVERYTHING: "Run every cell, then the grid.", **_COMMANDS, **cells}
 
 
+def how_to_choose_python(python: str, matrix: Path) -> str:
+    version = python if re.fullmatch(r"3\.\d+", python) else "3.12"
+    return (
+        f"The matrix chooses each cell's Python. For {version}, add this to {matrix}, and name "
+        f"the cells whose ids end in -py{version}:\n\n"
+        f'[axis.python]\n"py{version}" = {{ python = "{version}" }}\n'
+    )
+
+
 def run_session(name: str, matrix: Path, arguments: Sequence[str], front: Sequence[str]) -> int:
     """The session's exit status, or `NOTHING_RAN`."""
     from paddle_matrix import cli
     from paddle_matrix.cli.flags import options_of
     from paddle_matrix.cli.output import show_grid
-    from paddle_matrix.cli.parser import parse
     from paddle_matrix.commands.census import CensusOptions, census
     from paddle_matrix.commands.run import RunOptions, debug, run
     from paddle_matrix.results.model import NEUTRAL
@@ -54,11 +67,7 @@ def run_session(name: str, matrix: Path, arguments: Sequence[str], front: Sequen
         return cli.main([name, "--matrix", str(matrix), *arguments])
 
     def run_cells() -> int:
-        # A first pattern, even an empty one, keeps the values of pytest's options from being taken
-        # for patterns.
-        words = [name, ""] if name == "census" else ["run", name]
-        options = parse(["--matrix", str(matrix), *words, *arguments], rest_to_pytest=True)
-        options.patterns = list(filter(None, options.patterns))
+        options = _parse(name, matrix, arguments)
         if name == "census":
             grid = census(options_of(CensusOptions, options, front=front))
         elif (asked := options_of(RunOptions, options, front=front)).is_in_foreground:
@@ -76,5 +85,72 @@ def run_session(name: str, matrix: Path, arguments: Sequence[str], front: Sequen
     return cli.guarded(run_cells)
 
 
+def install_session(name: str, matrix: Path, arguments: Sequence[str]) -> int:
+    """Build the environments that the session would use, and run nothing. The exit status."""
+    from paddle_matrix import cli
+    from paddle_matrix.cli.envs import show_builds
+    from paddle_matrix.commands.envs import build_cells
+
+    if name in _RUNNING_NO_CELLS:
+        return GREEN
+    options = _parse(name, matrix, arguments)
+    return cli.guarded(lambda: show_builds(build_cells(*_cells_of(name, options))))
+
+
+def _parse(name: str, matrix: Path, arguments: Sequence[str]) -> Namespace:
+    from paddle_matrix.cli.parser import parse
+
+    if name in _COMMANDS and name != "census":
+        return parse([name, "--matrix", str(matrix), *arguments])
+    # A first pattern, even an empty one, keeps the values of pytest's options from being taken
+    # for patterns.
+    words = [name, ""] if name == "census" else ["run", name]
+    options = parse(["--matrix", str(matrix), *words, *arguments], rest_to_pytest=True)
+    options.patterns = list(filter(None, options.patterns))
+    return options
+
+
+def _cells_of(name: str, options: Namespace) -> tuple[Matrix, list[Cell]]:
+    from paddle_matrix.cli.flags import options_of
+    from paddle_matrix.commands.run import BatchOptions
+
+    if name == "check":
+        return _cells_of_check(options)
+    asked = options_of(BatchOptions, options)
+    matrix, cells, _ = asked.choose()
+    if name not in _COMMANDS:
+        return matrix, asked.share_of(cells)
+    cells = matrix.exchange_cells(cells)
+    writers = matrix.exchange_cells(matrix.select(options.writer)) if options.writer else []
+    if name == "exchange":
+        return matrix, [*cells, *writers]
+    if not asked.patterns:
+        cells = [cell for cell in matrix.default_cells() if cell in cells] or cells
+    return matrix, [*(_with_loaders(c, options.loader) for c in asked.share_of(cells)), *writers]
+
+
+def _cells_of_check(options: Namespace) -> tuple[Matrix, list[Cell]]:
+    """A flag takes the place of the key of its name, in every `[[check]]` entry."""
+    matrix = load_matrix(options.matrix)
+    cells: list[Cell] = []
+    loaders: list[str] = []
+    for entry in [options] if options.models else matrix.file.check:
+        on = options.on or entry.on
+        cells += matrix.select(on) if on else matrix.default_cells()
+        loaders += options.loader or entry.loader
+        cell, _, loader = (options.reference or entry.reference or "").rpartition(":")
+        if cell:
+            cells += matrix.select([cell])
+            loaders.append(loader)
+    return matrix, [_with_loaders(cell, loaders) for cell in cells]
+
+
+def _with_loaders(cell: Cell, names: Sequence[str]) -> Cell:
+    return cell.with_loaders(require_loaders(names, "--loader"))
+
+
 if __name__ == "__main__":  # as a tox environment's command
-    sys.exit(run_session(sys.argv[1], Path(sys.argv[2]), sys.argv[3:], ["tox", "-e"]))
+    action, name, matrix_file, *passed_on = sys.argv[1:]
+    if action == "install":
+        sys.exit(install_session(name, Path(matrix_file), passed_on))
+    sys.exit(run_session(name, Path(matrix_file), passed_on, ["tox", "-e"]))

@@ -2,10 +2,17 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from paddle_matrix.cli import flags
 from paddle_matrix.errors import GREEN, NOT_GREEN, UsageError
 from paddle_matrix.text import say
+
+if TYPE_CHECKING:
+    from paddle_matrix.config.cells import Cell
+    from paddle_matrix.envs.store import Environment
+    from paddle_matrix.results.model import Verdict
 
 
 def define(command: flags.Command) -> None:
@@ -39,10 +46,15 @@ def _list(given: Namespace) -> int:
 
 def _build(given: Namespace) -> int:
     from paddle_matrix.commands.envs import build
+
+    return show_builds(build(given.patterns, given.matrix))
+
+
+def show_builds(builds: "Iterable[tuple[Cell, Environment | Verdict]]") -> int:
     from paddle_matrix.results.model import Status, Verdict
 
     status = GREEN
-    for cell, ready in build(given.patterns, given.matrix):
+    for cell, ready in builds:
         if isinstance(ready, Verdict):
             say(f"{cell.id}: {ready.status}: {ready.reason}")
             status = NOT_GREEN if ready.status is Status.BROKEN else status

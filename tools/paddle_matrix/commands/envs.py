@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.config.matrix import Matrix, load_matrix
 from paddle_matrix.envs import store
 from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.files import MIB
@@ -46,9 +46,14 @@ def build(
 ) -> Iterator[tuple[Cell, store.Environment | Verdict]]:
     """Install ahead of time, so that later runs work offline. Yields one cell for each."""
     loaded = load_matrix(matrix)
-    cells = (cell for cell in loaded.select(patterns) if cell.supported)
-    environments = store.EnvironmentStore(loaded.path)
-    for cell in {(cell.wheels, cell.local_packages): cell for cell in cells}.values():
+    return build_cells(loaded, loaded.select(patterns))
+
+
+def build_cells(
+    matrix: Matrix, cells: Sequence[Cell]
+) -> Iterator[tuple[Cell, store.Environment | Verdict]]:
+    environments = store.EnvironmentStore(matrix.path)
+    for cell in {(c.wheels, c.local_packages): c for c in cells if c.supported}.values():
         with contextlib.ExitStack() as resources:
             ready = prepare(cell, environments, resources, log=lambda text: None)
         yield cell, ready
