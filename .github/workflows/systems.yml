@@ -12,6 +12,9 @@ on:
 permissions:
   contents: read
 
+env:
+  RESULTS: .paddle-matrix/ci-${{ github.run_id }}/results
+
 defaults:
   run:
     shell: bash
@@ -33,11 +36,12 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install .
       - run: paddle-matrix doctor pir-cpu legacy-cpu
-      - run: paddle-matrix run pir-cpu legacy-cpu -j 2
-      - run: paddle-matrix grid --format markdown >> "$GITHUB_STEP_SUMMARY" || true
+      - run: paddle-matrix run pir-cpu legacy-cpu --results "$RESULTS" -j 2
+      - run: paddle-matrix grid "$RESULTS" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
         if: always()
       - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: results-${{ matrix.runner }}-${{ github.run_attempt }}
-          path: results/
+          path: ${{ env.RESULTS }}/
+          include-hidden-files: true

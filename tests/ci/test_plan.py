@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from ci.services import GitHub
+from ci.services import GitHub, GitLab, files_in
 from support import AST, ROOT, TOOL, make_result, process, tool_env, write, write_matrix
 
 MANY_WHEELS = "[axis.six]\n" + "".join(f'v{n} = {{ packages = ["six=={n}"] }}\n' for n in range(30))
@@ -98,16 +98,69 @@ def test_only_hosted_runners_put_environments_into_githubs_cache():
     assert {step.get("if") for step in caching} == {"runner.environment == 'github-hosted'"}
 
 
+def test_a_reader_on_github_gets_every_writers_entry_in_one_archive(tmp_path):
+    shutil.copytree(ROOT / ".github", tmp_path / "project/.github")
+    service = GitHub(tmp_path / "project", tmp_path, dict(os.environ))
+    service.start({})
+    read = service.workflow["jobs"]["read"]
+    [download] = [step for step in read["steps"] if "download-artifact" in step.get("uses", "")]
+    [exchange] = [step for step in read["steps"] if "--archive" in step.get("run", "")]
+    archive = exchange["run"].partition("--archive ")[2].split()[0]
+    read["steps"] = [download, {"run": f"cat {archive}/{{one,two}}/manifest.json"}]
+    for writer in ("one", "two"):
+        entry = write(tmp_path / f"models-{writer}/{writer}/manifest.json", "{}").parent
+        service.artifacts[f"models-{writer}"] = entry.parent
+    assert service.run_job("read", read, {}), service.log
+
+
+@pytest.mark.parametrize("service", [GitHub, GitLab])
+def test_the_cache_gets_the_environments_without_the_projects_packages(service, cli, tmp_path):
+    write(tmp_path / "bin/python", "#!/bin/sh").chmod(0o755)
+    # In place of a cell's work, the files that it would leave in the tool's cache folder.
+    leaving = f"""\
+        #!/bin/sh
+        case "$*" in *"plan --ci"*) exec {shlex.join(TOOL)} "$@";; esac
+        cd "${{PADDLE_MATRIX_CACHE:-$HOME/.cache/paddle-matrix}}"
+        mkdir -p envs/one/projects
+        touch envs/one/paddle envs/one/projects/own beside
+        """
+    write(tmp_path / "bin/paddle-matrix", leaving).chmod(0o755)
+    env = tool_env(PATH=f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    env.pop("PADDLE_MATRIX_CACHE", None)
+    cli("init", "project", "--ci", service.__name__.lower())
+    pipeline = service(tmp_path / "project", tmp_path, env)
+    pipeline.start({"PADDLE_MATRIX_CELLS": AST})
+    steps = ["run", "write", "read", "census"]
+    for step in steps:  # one at a time, as only the first job of a key saves it
+        pipeline.caches.clear()
+        pipeline.run(lose=[f"{other}*" for other in (*steps, "report") if other != step])
+        [cached] = pipeline.caches.values()
+        assert list(files_in(cached)) == ["one/paddle"], (step, pipeline.log)
+
+
+@pytest.mark.parametrize("file", sorted(ROOT.glob(".github/workflows/*")), ids=lambda f: f.name)
+def test_a_workflow_uploads_only_from_a_folder_of_its_own_run(file):
+    workflow = yaml.safe_load(file.read_text())
+    steps = [step for job in workflow["jobs"].values() for step in job["steps"]]
+    uploads = [step["with"] for step in steps if "upload-artifact" in step.get("uses", "")]
+    assert uploads
+    for given in uploads:
+        folder = workflow["env"][given["path"].removeprefix("${{ env.").split()[0]]
+        assert folder.startswith(".paddle-matrix/ci-${{ github.run_id }}")
+        assert given["include-hidden-files"]
+
+
 def test_a_flake_survives_a_rerun_of_all_jobs(tmp_path):
     project = tmp_path / "project"
     shutil.copytree(ROOT / ".github", project / ".github")
     write(tmp_path / "bin/paddle-matrix", f'#!/bin/sh\nexec {shlex.join(TOOL)} "$@"').chmod(0o755)
     env = tool_env(PATH=f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
-    service = GitHub(project, tmp_path, env, {})
+    service = GitHub(project, tmp_path, env)
+    service.start({})
     report = service.workflow["jobs"]["report"]
-    report["steps"] = [each for each in report["steps"] if "pip install" not in each.get("run", "")]
     [merge] = [each for each in report["steps"] if each.get("name") == "Merge"]
-    merge["run"] = "mkdir -p history; paddle-matrix grid -o report/grid.json"
+    merge["run"] = 'paddle-matrix grid "$OUT/results" -o "$OUT/report/grid.json"'
+    report["steps"] = [each for each in report["steps"] if "uses" in each or each is merge]
     for attempt, outcome in enumerate(["failed", "passed"], 1):
         service.forget_attempts()
         service.context["github.run_attempt"] = str(attempt)

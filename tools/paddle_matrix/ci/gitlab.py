@@ -10,10 +10,17 @@ from paddle_matrix.ci.jobs import TOOL_PYTHON, CiJob
 # well below the 500 active jobs of GitLab's free tier.
 MAX_SHARES = (200 - 1) // 4
 
+# What the jobs write and upload. It is new in each pipeline, so it holds no file of the user's.
+_OUT = ".paddle-matrix/ci-$CI_PIPELINE_ID"
+_RESULTS, _MODELS, _REPORT = f"{_OUT}/results", f"{_OUT}/models", f"{_OUT}/report"
+# What the service's cache carries from one pipeline to the next.
+_CACHE, _HISTORY = ".paddle-matrix/cache", ".paddle-matrix/history"
+
 _TOOL = 'paddle-matrix --matrix "$MATRIX_FILE"'
-_GRID = f'{_TOOL} grid --plan "$PLAN" --plan-exchange "$PLAN" --plan-census "$CENSUS_PLAN"'
-_GRID += ' ${last:+--baseline "$last"}'
-_STORED_GRIDS = "find history -name '*.json' | sort"
+_GRID = f'{_TOOL} grid {_RESULTS} --plan "$PLAN" --plan-exchange "$PLAN"'
+_GRID += ' --plan-census "$CENSUS_PLAN" ${last:+--baseline "$last"}'
+_EXCHANGE = f'{_TOOL} exchange "$CELLS"'
+_STORED_GRIDS = f"find {_HISTORY} -name '*.json' | sort"
 _KEPT_RUNS = 100
 _INSTALL = [
     'python -m pip install "$PADDLE_MATRIX_SOURCE"',
@@ -26,15 +33,17 @@ _OWN_PYTHON = [
     f'"$tool/uv/bin/uv" venv --no-project --seed --python {TOOL_PYTHON} "$tool/venv"',
     'export PATH="$tool/venv/bin:$PATH"',
 ]
+# The project's own packages stay out of the service's cache.
+_UNINSTALL_PROJECT = f"find {_CACHE}/envs -maxdepth 2 -name projects -exec rm -rf {{}} + || true"
 _STEPS = {
-    "run": ("run", f'{_TOOL} run "$CELLS" --plan "$PLAN" -j 2', "results/"),
-    "write": ("run", f'{_TOOL} exchange "$CELLS" --archive models --write-only', "models/"),
+    "run": ("run", f'{_TOOL} run "$CELLS" --plan "$PLAN" --results {_RESULTS} -j 2', _RESULTS),
+    "write": ("run", f"{_EXCHANGE} --archive {_MODELS} --write-only", _MODELS),
     "read": (
         "read",
-        f'{_TOOL} exchange "$CELLS" --plan "$PLAN" --archive models --read-only -j 2',
-        "results/exchange/",
+        f'{_EXCHANGE} --plan "$PLAN" --results {_RESULTS} --archive {_MODELS} --read-only -j 2',
+        f"{_RESULTS}/exchange",
     ),
-    "census": ("run", f'{_TOOL} census "$CELLS" -j 2', "results/census/"),
+    "census": ("run", f'{_TOOL} census "$CELLS" --results {_RESULTS} -j 2', f"{_RESULTS}/census"),
 }
 
 
@@ -49,7 +58,7 @@ def child_pipeline(
             "PLAN": plan,
             "CENSUS_PLAN": " ".join(job.cell_ids for job in census),
             "MATRIX_FILE": {"value": matrix_file, "expand": False},
-            "PADDLE_MATRIX_CACHE": "$CI_PROJECT_DIR/.paddle-matrix-cache",
+            "PADDLE_MATRIX_CACHE": f"$CI_PROJECT_DIR/{_CACHE}",
             # The parent's values of these two take precedence.
             "PADDLE_MATRIX_SOURCE": ".",
             "PADDLE_MATRIX_POLICY": "cpu",
@@ -65,8 +74,8 @@ def child_pipeline(
         "stage": "report",
         # A grid for each earlier run on the default branch. Other branches only read it.
         "cache": {
-            "key": "paddle-matrix-history",
-            "paths": ["history/"],
+            "key": "paddle-matrix-grids",
+            "paths": [f"{_HISTORY}/"],
             "policy": "$HISTORY_POLICY",
             "unprotect": True,
             "when": "always",
@@ -80,21 +89,21 @@ def child_pipeline(
             {"variables": {"HISTORY_POLICY": "pull"}, "when": "always"},
         ],
         "script": [
-            "mkdir -p history",
+            f"mkdir -p {_HISTORY}",
             f"last=$({_STORED_GRIDS} | tail -n 1)",
-            *(f"{_GRID} -o report/grid.{ending} || true" for ending in ("html", "md", "xml")),
+            *(f"{_GRID} -o {_REPORT}/grid.{ending} || true" for ending in ("html", "md", "xml")),
             f"{_GRID} || red=1",
-            f'{_GRID} -o "history/$(date -u +%Y%m%dT%H%M%SZ).json" || true',
+            f'{_GRID} -o "{_HISTORY}/$(date -u +%Y%m%dT%H%M%SZ).json" || true',
             f"{_STORED_GRIDS} | head -n -{_KEPT_RUNS} | xargs rm -f",
-            f"{_TOOL} history history -o report/history.html || true",
-            "cp -r history report/",
-            f'{_TOOL} signoff --policy "$PADDLE_MATRIX_POLICY" -o report/signoff',
+            f"{_TOOL} history {_HISTORY} -o {_REPORT}/history.html || true",
+            f"cp -r {_HISTORY} {_REPORT}/",
+            f'{_TOOL} signoff {_RESULTS} --policy "$PADDLE_MATRIX_POLICY" -o {_REPORT}/signoff',
             'test -z "${red:-}"',
         ],
         "artifacts": {
             "when": "always",
-            "paths": ["report/"],
-            "reports": {"junit": "report/grid.xml"},
+            "paths": [f"{_REPORT}/"],
+            "reports": {"junit": f"{_REPORT}/grid.xml"},
         },
     }
     return pipeline
@@ -105,9 +114,9 @@ def _job(job: CiJob, step: str) -> dict[str, Any]:
     entry: dict[str, Any] = {
         "stage": stage,
         "variables": {"CELLS": job.cell_ids, "PYTHONS": job.extra_pythons},
-        "script": [script],
-        "cache": {"key": job.cache_key, "paths": [".paddle-matrix-cache/"]},
-        "artifacts": {"when": "always", "paths": [artifact]},
+        "script": [script, _UNINSTALL_PROJECT],
+        "cache": {"key": job.cache_key, "paths": [f"{_CACHE}/envs/"]},
+        "artifacts": {"when": "always", "paths": [f"{artifact}/"]},
     }
     if job.device.image:
         entry |= {"image": job.device.image, "before_script": [*_OWN_PYTHON, *_INSTALL]}

@@ -35,7 +35,7 @@ class CiJob:
     @property
     def cache_key(self) -> str:
         wheels = sorted({(cell.wheels.digest, cell.wheels.pythons) for cell in self.cells})
-        return f"paddle-matrix-{self.cells[0].axes['device']}-{digest_of(wheels)[:16]}"
+        return f"paddle-matrix-envs-{self.cells[0].axes['device']}-{digest_of(wheels)[:16]}"
 
 
 def plan_jobs(cells: Sequence[Cell], *, shards: int | None, limit: int) -> list[CiJob]:

@@ -18,6 +18,8 @@ permissions:
 
 env:
   PADDLE_MATRIX_SOURCE: "@SOURCE@"
+  # What the jobs write and upload. It is new in each run, so it holds no file of yours.
+  OUT: .paddle-matrix/ci-${{ github.run_id }}
 
 jobs:
   plan:
@@ -73,15 +75,19 @@ jobs:
       - uses: actions/cache@v5
         if: runner.environment == 'github-hosted'
         with:
-          path: ~/.cache/paddle-matrix
+          path: ~/.cache/paddle-matrix/envs
           key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
-      - run: paddle-matrix run "$CELLS" --plan "$PLAN" -j 2
+      - run: paddle-matrix run "$CELLS" --plan "$PLAN" --results "$OUT/results" -j 2
       # Each attempt keeps its own results, so a test that passes only on a re-run shows as flaky.
       - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: results-run-${{ matrix.name }}-${{ github.run_attempt }}
-          path: results/
+          path: ${{ env.OUT }}/results/
+          include-hidden-files: true
+      - name: Keep the project's own packages out of the cache
+        if: runner.environment == 'github-hosted'
+        run: find ~/.cache/paddle-matrix/envs -maxdepth 2 -name projects -exec rm -rf {} + || true
 
   write:
     name: write ${{ matrix.name }}
@@ -108,15 +114,19 @@ jobs:
       - uses: actions/cache@v5
         if: runner.environment == 'github-hosted'
         with:
-          path: ~/.cache/paddle-matrix
+          path: ~/.cache/paddle-matrix/envs
           key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
-      - run: paddle-matrix exchange "$CELLS" --archive models --write-only
+      - run: paddle-matrix exchange "$CELLS" --archive "$OUT/models" --write-only
       - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: models-${{ matrix.name }}
-          path: models/
+          path: ${{ env.OUT }}/models/
+          include-hidden-files: true
           overwrite: true
+      - name: Keep the project's own packages out of the cache
+        if: runner.environment == 'github-hosted'
+        run: find ~/.cache/paddle-matrix/envs -maxdepth 2 -name projects -exec rm -rf {} + || true
 
   read:
     name: read ${{ matrix.name }}
@@ -144,19 +154,25 @@ jobs:
       - uses: actions/cache@v5
         if: runner.environment == 'github-hosted'
         with:
-          path: ~/.cache/paddle-matrix
+          path: ~/.cache/paddle-matrix/envs
           key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
       - uses: actions/download-artifact@v7
         with:
           pattern: models-*
-          path: models
+          path: ${{ env.OUT }}/models
           merge-multiple: true
-      - run: paddle-matrix exchange "$CELLS" --plan "$PLAN" --archive models --read-only -j 2
+      - run: >-
+          paddle-matrix exchange "$CELLS" --plan "$PLAN" --results "$OUT/results"
+          --archive "$OUT/models" --read-only -j 2
       - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: results-read-${{ matrix.name }}-${{ github.run_attempt }}
-          path: results/
+          path: ${{ env.OUT }}/results/
+          include-hidden-files: true
+      - name: Keep the project's own packages out of the cache
+        if: runner.environment == 'github-hosted'
+        run: find ~/.cache/paddle-matrix/envs -maxdepth 2 -name projects -exec rm -rf {} + || true
 
   census:
     name: census ${{ matrix.name }}
@@ -183,14 +199,18 @@ jobs:
       - uses: actions/cache@v5
         if: runner.environment == 'github-hosted'
         with:
-          path: ~/.cache/paddle-matrix
+          path: ~/.cache/paddle-matrix/envs
           key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
-      - run: paddle-matrix census "$CELLS" -j 2
+      - run: paddle-matrix census "$CELLS" --results "$OUT/results" -j 2
       - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: results-census-${{ matrix.name }}-${{ github.run_attempt }}
-          path: results/
+          path: ${{ env.OUT }}/results/
+          include-hidden-files: true
+      - name: Keep the project's own packages out of the cache
+        if: runner.environment == 'github-hosted'
+        run: find ~/.cache/paddle-matrix/envs -maxdepth 2 -name projects -exec rm -rf {} + || true
 
   # Make this the required check. It always runs, since a skipped job counts as a success.
   report:
@@ -214,34 +234,35 @@ jobs:
       # "Re-run all jobs" hides the artifacts of earlier attempts, so their results come this way.
       - uses: actions/cache/restore@v5
         with:
-          path: results
+          path: ${{ env.OUT }}/results
           key: paddle-matrix-results-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: paddle-matrix-results-${{ github.run_id }}-
       - uses: actions/download-artifact@v7
         with:
           pattern: results-*
-          path: results
+          path: ${{ env.OUT }}/results
       # A grid for each earlier run on the default branch. Other branches only read it.
       - uses: actions/cache/restore@v5
         with:
-          path: history
+          path: .paddle-matrix/history
           key: paddle-matrix-history-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: paddle-matrix-history-
       - name: Merge
         run: |
+          history=.paddle-matrix/history
           plans=(--plan "$PLAN" --plan-exchange "$PLAN" --plan-census "$CENSUS_PLAN")
-          mkdir -p history
-          last=$(find history -name '*.json' | sort | tail -n 1)
+          mkdir -p "$history"
+          last=$(find "$history" -name '*.json' | sort | tail -n 1)
           if [ -n "$last" ]; then plans+=(--baseline "$last"); fi
-          grid() { paddle-matrix grid "${plans[@]}" "$@"; }
-          grid -o report/grid.html || true
+          grid() { paddle-matrix grid "$OUT/results" "${plans[@]}" "$@"; }
+          grid -o "$OUT/report/grid.html" || true
           grid --format markdown >> "$GITHUB_STEP_SUMMARY" || true
           grid --format github || true
-          grid -o "history/$(date -u +%Y%m%dT%H%M%SZ).json" || true
-          find history -name '*.json' | sort | head -n -100 | xargs rm -f
-          paddle-matrix history history -o report/history.html || true
-          paddle-matrix history history --format markdown >> "$GITHUB_STEP_SUMMARY" || true
-          cp -r history report/
+          grid -o "$history/$(date -u +%Y%m%dT%H%M%SZ).json" || true
+          find "$history" -name '*.json' | sort | head -n -100 | xargs rm -f
+          paddle-matrix history "$history" -o "$OUT/report/history.html" || true
+          paddle-matrix history "$history" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
+          cp -r "$history" "$OUT/report/"
           grid
       - uses: actions/cache/save@v5
         # A scheduled run is always on the default branch, though its event does not name that.
@@ -249,19 +270,20 @@ jobs:
           !cancelled() && (github.event_name == 'schedule' ||
           github.ref == format('refs/heads/{0}', github.event.repository.default_branch))
         with:
-          path: history
+          path: .paddle-matrix/history
           key: paddle-matrix-history-${{ github.run_id }}-${{ github.run_attempt }}
       - name: Sign off
         if: always()
-        run: paddle-matrix signoff --policy "$POLICY" -o report/signoff
+        run: paddle-matrix signoff "$OUT/results" --policy "$POLICY" -o "$OUT/report/signoff"
       - uses: actions/cache/save@v5
         if: failure()
         with:
-          path: results
+          path: ${{ env.OUT }}/results
           key: paddle-matrix-results-${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: report
-          path: report/
+          path: ${{ env.OUT }}/report/
+          include-hidden-files: true
           overwrite: true

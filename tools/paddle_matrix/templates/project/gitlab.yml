@@ -14,17 +14,18 @@ plan:
   image: python:3.11
   script:
     - python -m pip install "$PADDLE_MATRIX_SOURCE"
+    - mkdir -p .paddle-matrix
     - >-
       paddle-matrix plan --ci gitlab "$PADDLE_MATRIX_CELLS"
-      --hosted-only --enable "$PADDLE_MATRIX_DEVICES" > paddle-matrix.yml
+      --hosted-only --enable "$PADDLE_MATRIX_DEVICES" > .paddle-matrix/pipeline.yml
   artifacts:
-    paths: [paddle-matrix.yml]
+    paths: [.paddle-matrix/pipeline.yml]
 
 paddle-matrix:
   stage: test
   trigger:
     include:
-      - artifact: paddle-matrix.yml
+      - artifact: .paddle-matrix/pipeline.yml
         job: plan
     strategy: depend
     forward:
