@@ -20,23 +20,29 @@ import yaml
 from support import process
 
 INSTALL = 'python -m pip install "$PADDLE_MATRIX_SOURCE"'
-# A cell's command that has passed is not run again on the same models: its files are copied. So two
+_installed_on = set()
+# A cell's command is not run twice on the same models: what it left and said is copied. So two
 # services share the work of Paddle, as far as they ask for the very same.
 _SHARING = """
 paddle-matrix() {
-    local words="$*" kept
+    local words="$*" out kept status=0
     words=${words#--matrix matrix.toml }
     if [[ ! $words =~ ^(run|exchange|census) || -z ${SHARED_WORK:-} ]]; then
         command paddle-matrix "$@"
         return
     fi
-    local out=$(grep -o '[^ ]*/ci-[0-9]*' <<< "$words" | head -n 1)
+    out=$(grep -o '[^ ]*/ci-[0-9]*' <<< "$words" | head -n 1)
     kept=$SHARED_WORK/$({ echo "$words"; cat "$out"/models/*/*.json 2>&1; } | cksum | tr ' ' -)
-    if [[ -d $kept ]]; then
-        mkdir -p "$out" && cp -r "$kept/." "$out"
+    if [[ ! -d $kept ]]; then
+        # On one core, the census starts one Paddle in place of two.
+        taskset -c "$CORE" paddle-matrix "$@" > "$kept.log" 2>&1 || status=$?
+        echo $status > "$kept.status"
+        cp -r "$out" "$kept"
     else
-        command paddle-matrix "$@" && cp -r "$out" "$kept"
+        mkdir -p "$out" && cp -r "$kept/." "$out"
     fi
+    cat "$kept.log"
+    return "$(< "$kept.status")"
 }
 """
 
@@ -67,7 +73,6 @@ class Service:
         self.touched = set()  # the project's files that some job changed or added
         self._sent = {}
         self._numbers = itertools.count()
-        self._has_installed = False
         self._runs = itertools.count(1)
 
     def uploads(self):
@@ -110,9 +115,10 @@ class Service:
 
     def shell(self, script, cwd, env):
         # All jobs have one Python here, so the first install serves the others.
-        if self._has_installed:
+        if self.env["PATH"] in _installed_on:
             script = script.replace(INSTALL, "")
-        self._has_installed |= INSTALL in script
+        elif INSTALL in script:
+            _installed_on.add(self.env["PATH"])
         # Each script starts a minute after the last, however fast this machine is.
         clock = f'date() {{ command date -d @{1_800_000_000 + 60 * next(self._numbers)} "$@"; }}'
         ran = process(["bash", "-e", "-c", f"{clock}{_SHARING}{script}"], cwd, self.env | env)

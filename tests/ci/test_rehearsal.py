@@ -1,6 +1,7 @@
 """Both pipelines as `init` writes them, on real Paddle: a lost job, its re-run, and a red run."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +63,7 @@ def planted_project(installed, tmp_path_factory):
         (folder / "work").mkdir()
         env = {name: value for name, value in installed.env.items() if name != CACHE_VARIABLE}
         env |= VARIABLES | {"COLOUR": "green", "SHARED_WORK": str(folder / "work")}
+        env["CORE"] = str(max(os.sched_getaffinity(0)))
         env |= {"UV_DEFAULT_INDEX": index.url, "NO_PROXY": "127.0.0.1", "UV_NO_CONFIG": "1"}
         yield folder / "project", env
 

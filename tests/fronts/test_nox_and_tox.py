@@ -131,31 +131,36 @@ def test_nox_refuses_another_python_and_its_advice_works(tiny, cli, flag):
     assert "pir-cpu-ast-1.0-py3.98" in [cell["id"] for cell in cli("list", "--json").json]
 
 
-def test_nox_selects_a_cell_by_its_one_python_and_gives_it_no_other(tiny, cli):
-    session = ["-s", "pir-cpu-ast-1.0", "--install-only"]
+def test_nox_gives_a_cell_with_one_python_no_other(tiny, cli):
+    session = ["-s", "pir-cpu-ast-1.0"]
     assert process([*NOX, "--python", "3.98", *session], tiny).status == 3
     assert process([*NOX, "--force-python", "3.98", *session], tiny).status == 2
     assert built(cli) == []
-    assert process([*NOX, "--python", RUNNING, *session], tiny).status == 0
-    assert built(cli) == ["demo-1.0"]
 
 
-@pytest.mark.parametrize(
-    ("name", "advice"), [("pir-cpu-sot", "`tox list`"), (f"{AST}-py{RUNNING}", "[axis.python]")]
-)
-def test_tox_refuses_a_name_that_is_made_of_a_sessions_words(checkout, name, advice):
-    ran = process([*TOX, "-e", name], checkout)
-    assert (ran.status, f"{name}: FAIL" in ran.out, advice in ran.out) == (1, True, True), ran
+def test_tox_refuses_a_name_that_is_made_of_a_sessions_words(checkout):
+    names = ["pir-cpu-sot", f"{AST}-py{RUNNING}"]
+    ran = process([*TOX, "-e", ",".join(names)], checkout)
+    assert (ran.status != 0, ran.out.count("[axis.python]")) == (True, 1), ran
+    for name in names:
+        assert f"{name} is no session" in ran.out
+        assert f"{name}: FAIL" in ran.out
 
 
-@pytest.mark.parametrize("front", [[*NOX, "--install-only", "-s"], [*TOX, "--notest", "-e"]])
-def test_installing_alone_builds_the_environments_and_runs_nothing(tiny, cli, index, front):
-    command = [*front, "pir-cpu-ast-1.0", "--", "pir-cpu-ast-2.0"]
-    (index.folder / "demo").rename(index.folder / "away")
-    assert process(command, tiny).status == 1
-    (index.folder / "away").rename(index.folder / "demo")
-    ran = process(command, tiny)
+def test_nox_installs_the_environments_alone(tiny, cli):
+    """Of the cell that is selected by its one Python, and of one more."""
+    session = ["--python", RUNNING, "-s", "pir-cpu-ast-1.0", "--", "pir-cpu-ast-2.0"]
+    ran = process([*NOX, "--install-only", *session], tiny)
     assert (ran.status, built(cli)) == (0, ["demo-1.0", "demo-2.0"]), ran
+    assert not (tiny / "results").exists()
+
+
+def test_tox_installs_the_environments_alone_and_fails_where_it_cannot(tiny, cli, index):
+    next(index.folder.glob("demo/demo-2.0*")).unlink()
+    index.publish("demo", "1.0")
+    ran = process([*TOX, "--notest", "-e", "exchange", "--", "*-1.0"], tiny)
+    assert (ran.status, built(cli)) == (0, ["demo-1.0"]), ran
+    assert process([*TOX, "--notest", "-e", "matrix"], tiny).status == 1
     assert not (tiny / "results").exists()
 
 

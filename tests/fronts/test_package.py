@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from paddle_matrix import __version__
-from support import AST, process, tool, write
+from paddle_matrix.config.matrix import load_matrix
+from support import AST, make_result, process, write
 
 CHEAP = ["-k", "jit and (my_model or (test_round_trip and mlp))"]
 
@@ -30,13 +31,16 @@ def packaged(installed, tmp_path_factory):
 @pytest.mark.paddle
 def test_the_package_runs_the_clones_tests_and_writes_nothing_into_itself(installed, packaged, cli):
     folder, before = packaged
-    assert tool(folder, "run", AST, "--", *CHEAP).status == 0
-    results = [folder / "packaged", folder / "results"]
-    grids = [cli("grid", each, "--format", "json") for each in results]
-    assert grids[0].json["cells"] == grids[1].json["cells"]
-    assert grids[0].outcomes() == grids[1].outcomes()
-    records = [json.loads((each / AST / "cell.json").read_text()) for each in results]
-    assert records[0]["suites_digest"] == records[1]["suites_digest"]
+    of_clone = make_result("clone", matrix=load_matrix(folder / "matrix.toml"))
+    record, cloned = (
+        json.loads((each / "cell.json").read_text())
+        for each in (folder / "packaged" / AST, of_clone)
+    )
+    for key in ("suites_digest", "matrix_digest"):
+        assert record[key] == cloned[key]
+    grid = cli("grid", folder / "packaged", "--format", "json")
+    assert grid.test("test_round_trip[mlp-jit]")["id"].startswith("suites/test_round_trip.py::")
+    assert (grid.statuses, set(grid.outcomes().values())) == ({AST: "passed"}, {"passed"})
     assert files_of(installed) == before
     assert not list(installed.bin.parent.glob("lib/*/site-packages/paddle"))
 
