@@ -124,7 +124,7 @@ def test_only_what_decides_outcomes_is_evidence(cli):
     matrix = load_matrix(write_matrix(change=change))
 
     def digest():
-        return Evidence(sources_of(matrix), known_issues_of(matrix)).digest
+        return Evidence(matrix, sources_of(matrix), known_issues_of(matrix)).digest
 
     before = digest()
     edit(file, "Wrong.", "Wrong, in better words.")

@@ -79,7 +79,7 @@ def test_a_policy_can_require_it(cli):
     assert f"census {SOT}" not in ran.words
     digests = {
         "matrix_digest": CENSUS.matrix_digest(matrix, matrix.by_id[AST]),
-        "suites_digest": Evidence(CENSUS.sources(matrix), known_issues_of(matrix)).digest,
+        "suites_digest": Evidence(matrix, CENSUS.sources(matrix), known_issues_of(matrix)).digest,
     }
     make_result("results", AST, {"c.py::t": "passed"}, matrix=matrix, kind="census", **digests)
     assert cli("signoff", "--policy", "deep").status == 0

@@ -6,9 +6,9 @@ import platform
 import pytest
 
 from envs.serving import serving
+from paddle_matrix.addresses import hosts_only
 from paddle_matrix.config.cells import WheelSet
 from paddle_matrix.envs import store
-from paddle_matrix.envs.addresses import hosts_only
 from paddle_matrix.envs.failures import InstallError
 from support import edit
 

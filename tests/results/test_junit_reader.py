@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from paddle_matrix.results.discovery import read_own_result
 from paddle_matrix.results.junit_reader import read_report
-from paddle_matrix.results.model import Case, Outcome
+from paddle_matrix.results.model import Case, Outcome, Wheel
 from paddle_matrix.text import one_line, printable, printable_name
 from support import make_result, write
 
@@ -105,3 +106,9 @@ def test_any_name_message_and_outcome_come_back_as_written(tmp_path, name, text,
     tests = {printable_name(name): Case(outcome, one_line(text), detail), "b": Case(Outcome.PASSED)}
     report = read_report((make_result(tmp_path, tests=tests) / "junit.xml").read_bytes())
     assert (report.problem, report.cases) == (None, tests)
+
+
+def test_an_earlier_releases_result_shows_only_its_indexs_host(tmp_path):
+    wheel = Wheel("paddlepaddle", "3.3.1", "ab" * 32, "https://example.org/made-up-token/simple")
+    record = read_own_result(make_result(tmp_path, schema=2, wheel=wheel)).record
+    assert record.wheel.source == "https://example.org"

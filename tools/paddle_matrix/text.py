@@ -12,8 +12,6 @@ from typing import NamedTuple
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
-_URL_TOKEN = re.compile(r"(?i)([?&][\w-]*(?:token|key|secret|password|signature|sig)=)[^&\s]+")
 
 
 class Mark(NamedTuple):
@@ -85,10 +83,6 @@ def flag(name: str, *values: object) -> list[str]:
 def relative(path: Path) -> Path:
     """As short as it can be said from here."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-
-
-def without_credentials(text: str) -> str:
-    return _URL_TOKEN.sub(r"\1***", _URL_LOGIN.sub("***@", text))
 
 
 def plural(count: int, noun: str) -> str:

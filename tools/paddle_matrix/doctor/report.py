@@ -10,10 +10,10 @@ from importlib import metadata
 from pathlib import Path
 
 from paddle_matrix import __version__, system
+from paddle_matrix.addresses import hosts_only
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.doctor.findings import READY, Diagnosis
 from paddle_matrix.doctor.host import free_gib
-from paddle_matrix.envs.addresses import hosts_only
 from paddle_matrix.envs.failures import InstallError
 from paddle_matrix.envs.machine import interpreters
 from paddle_matrix.envs.store import environments_folder

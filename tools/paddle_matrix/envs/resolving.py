@@ -9,8 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 from packaging.version import Version
 
+from paddle_matrix.addresses import hosts_only
 from paddle_matrix.config.cells import WheelSet
-from paddle_matrix.envs.addresses import hosts_only
 from paddle_matrix.envs.failures import InstallError, NoWheel, Unsolvable
 from paddle_matrix.envs.indexes import UvSettings, uv_settings
 from paddle_matrix.envs.machine import Interpreter

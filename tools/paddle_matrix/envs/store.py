@@ -14,8 +14,8 @@ import platformdirs
 from msgspec.structs import replace
 
 from paddle_matrix import system
+from paddle_matrix.addresses import hosts_only
 from paddle_matrix.config.cells import WheelSet
-from paddle_matrix.envs.addresses import hosts_only
 from paddle_matrix.envs.failures import InstallError, NotForThisMachine, NoWheel
 from paddle_matrix.envs.install import LINK_TO_BASE, install, install_beside
 from paddle_matrix.envs.integrity import first_loss

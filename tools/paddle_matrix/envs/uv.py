@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from paddle_matrix import system
-from paddle_matrix.envs.addresses import hosts_only
+from paddle_matrix.addresses import hosts_only
 from paddle_matrix.envs.failures import InstallError, Unsolvable
 from paddle_matrix.envs.indexes import UvSettings
 from paddle_matrix.envs.machine import uv_command

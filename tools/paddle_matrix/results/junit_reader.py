@@ -11,7 +11,9 @@ from xml.etree.ElementTree import Element
 
 import junitparser
 import msgspec
+from msgspec.structs import replace
 
+from paddle_matrix.addresses import hosts_only
 from paddle_matrix.results import junit_format, plan, version_1, xml_input
 from paddle_matrix.results.model import (
     NO_SUBJECT,
@@ -79,6 +81,9 @@ def read_record(text: str) -> Record:
             raise ValueError("a cell has no release")
         if record.large_plan and record.large_plan.packed:
             plan.unpack(record.large_plan.packed)
+        if record.wheel:  # before format 3 it was the whole address, which may hold a token
+            wheel = replace(record.wheel, source=hosts_only(record.wheel.source))
+            record = replace(record, wheel=wheel)
         return version_1.upgrade_record(record) if record.schema == 1 else record
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"not a cell's record: {one_line(str(error), 150)}") from None

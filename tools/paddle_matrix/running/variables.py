@@ -8,10 +8,11 @@ import re
 from collections.abc import Mapping, Sequence
 
 from paddle_matrix import resources, system
+from paddle_matrix.addresses import hosts_only
 from paddle_matrix.config.cells import BASE_AXES, Cell
 from paddle_matrix.envs.store import Environment
 from paddle_matrix.running.secrets import Secrets
-from paddle_matrix.text import printable, without_credentials
+from paddle_matrix.text import printable
 
 _OF_THE_MACHINE = {
     "system": "PATH HOME USER LOGNAME LANG LC_* TZ TMPDIR TEMP TMP XDG_* CI",
@@ -99,7 +100,7 @@ def secrets_in(variables: Mapping[str, str], cell: Cell) -> Secrets:
 
 def for_the_record(variables: Mapping[str, str], cell: Cell) -> dict[str, str]:
     return {
-        name: printable(without_credentials(value)) if _is_public(name, cell) else "***"
+        name: printable(hosts_only(value)) if _is_public(name, cell) else "***"
         for name, value in sorted(variables.items())
     }
 
