@@ -29,6 +29,7 @@ _WRITERS = {
     "paddle.static": ["save", "save_inference_model", "save_vars"],
 }
 _OF_A_PREFIX = (".json", ".pdmodel", ".pdiparams", ".pdiparams.info", ".pdparams", ".pdopt")
+_FROM_CWD = -1  # and not from an open folder, as in `shutil.rmtree`
 _OPENS_TO_WRITE = os.O_WRONLY | os.O_RDWR
 
 
@@ -56,9 +57,9 @@ class FileUses:
                 self._note("read", arguments[:1])
             if arguments[2] & _OPENS_TO_WRITE:
                 self._note("write", arguments[:1])
-        elif event == "os.rename":
+        elif event == "os.rename" and arguments[2] == arguments[3] == _FROM_CWD:
             self._note("write", arguments[:2])
-        elif event == "os.remove":
+        elif event == "os.remove" and arguments[1] == _FROM_CWD:
             self._note("write", arguments[:1])
         elif event == "import":  # it names a file only for an extension module
             self._note("read", arguments[1:2])

@@ -36,8 +36,8 @@ _CHANGED_DURING_RUN = "changed"  # in place of a hash
 class FileUses:
     """What a cell's tests did with the project's files."""
 
-    read: dict[Path, Stamp] = field(default_factory=dict)  # before they wrote them, if they did
-    written: set[Path] = field(default_factory=set)
+    read: dict[Path, Stamp] = field(default_factory=dict)  # each as it was when it was first read
+    written: set[Path] = field(default_factory=set)  # or only opened for that
 
 
 class Evidence:
@@ -141,24 +141,30 @@ class Evidence:
 
     def _written(self, listed: set[str], entries: Sequence[str], uses: FileUses) -> set[str]:
         """What the run wrote, of the files that would count otherwise."""
-        written = without_litter(uses.written, self.folder)
-        names = {path: self.name_of(path) for path in written}
-        would_count = set(listed)
+        names = {path: self.name_of(path) for path in without_litter(uses.written, self.folder)}
+        would_count, written = set(listed), set()
         with contextlib.suppress(TooLarge):
             if not listed.issuperset(names.values()):
                 now = Evidence(self._matrix, [self._own] if self._own else [], [])
                 would_count |= now.for_pytest | now.package_files(entries)
-            # A test that reads a file, and leaves it as it was, depends on it.
-            left = hashes_of(path for path in written if path in uses.read)
-            for path in [path for path in left if left[path] == self._hashes.get(names[path])]:
-                del names[path]
-        return would_count.intersection(names.values())
+            names = {path: name for path, name in names.items() if name in would_count}
+            left = hashes_of(names)
+            for path, name in names.items():
+                # A test that reads a file, and leaves the same in it, depends on it.
+                was_read = path in uses.read and not self._is_new(uses.read[path])
+                is_replaced = not was_read and self._is_new(stamp_of(path))
+                if is_replaced or left.get(path) != self._hashes.get(name):
+                    written.add(name)
+        return written
+
+    def _is_new(self, stamp: Stamp | None) -> bool:
+        return stamp is not None and self._began <= stamp[1] <= time.time_ns()
 
     def _also_read(self, listed: set[str], uses: FileUses) -> dict[str, str]:
         read = {}
         for path in without_litter(uses.read, self.folder):
             stamp, now = uses.read[path], stamp_of(path)
-            is_new = self._began <= stamp[1] <= time.time_ns()
+            is_new = self._is_new(stamp)
             # Another cell, a child process or C++ code writes unseen. It is people who write code.
             is_written = is_new and path.suffix != ".py"
             is_written |= path in uses.written and (is_new or now != stamp)

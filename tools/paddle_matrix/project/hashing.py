@@ -11,7 +11,6 @@ from paddle_matrix.project.listing import TooLarge
 
 MAX_SIZE = 8192 * MIB
 _MAX_TEXT_SIZE = 16 * MIB
-_LENGTH = 16  # of a hash in hexadecimal digits, as a result holds one for each of many files
 
 Stamp = tuple[int, int]  # a file's size, and when it was last written
 
@@ -42,10 +41,10 @@ def _hash_of(path: Path, stamp: Stamp) -> str:
     except OSError:
         return "unreadable"
     text = data if b"\0" in data else data.replace(b"\r\n", b"\n")
-    return hashlib.sha256(text).hexdigest()[:_LENGTH]
+    return hashlib.sha256(text).hexdigest()
 
 
 @functools.cache
 def _hash_of_large(path: Path, stamp: Stamp) -> str:
     """Every cell of a run reads the same weights."""
-    return sha256_of_file(path)[:_LENGTH]
+    return sha256_of_file(path)

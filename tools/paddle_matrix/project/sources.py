@@ -48,6 +48,8 @@ def user_source(suites: Sequence[str], base: Path, given_in: str) -> Source:
     for suite in suites:
         name, separator, test = suite.partition("::")
         path = Path(os.path.abspath(base / name))  # noqa: PTH100 (a link has its own conftest)
+        if not path.is_relative_to(base):  # the tests will know their own folder by its real name
+            path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
         if not path.exists():
             raise UsageError(f"{given_in}: {name} does not exist. Give a pytest file or folder.")
         if path.is_file() and path.suffix != ".py":

@@ -16,8 +16,8 @@ MIN_LENGTH = 8  # a shorter value is no secret, and would be found in every othe
 _LONG_PIECE = 16
 
 # pytest, and this tool, cut long text, and may do so in the middle of a value.
-_CUT_AFTER = re.compile(r"\s*\[?\.\.\.|\Z")
-_CUT_BEFORE = re.compile(r"(\.\.\.\]?\s*|\A)\Z")
+_CUT_AFTER = re.compile(r"\s*\[?\.\.\.")
+_CUT_BEFORE = re.compile(r"\.\.\.\]?\s*\Z")
 _LOGIN = re.compile(r"(?:://|^)([^/\s:@]*):([^/\s]*)@")
 _IN_A_QUERY = re.compile(r"(?i)(?:password|pwd|secret|token|key|sig\w*)=([^&;\s]+)")
 _WORDS_OF_A_RECORD = (

@@ -77,7 +77,7 @@ class Supervisor:
             use, name, stamp = json.loads(line)
             if use == "write":
                 uses.written.add(Path(name))
-            elif Path(name) not in uses.written:
+            else:
                 uses.read.setdefault(Path(name), (stamp[0], stamp[1]))
         return uses
 

@@ -175,10 +175,12 @@ class Worker:
 
     def log_excerpt(self, start: int, end: int | None = None, limit: int = _MAX_LOG_EXCERPT) -> str:
         end = self._log.stat().st_size if end is None else end
-        start = max(start, end - max(limit, _MAX_NATIVE_STACK))
+        first = max(start, end - max(limit, _MAX_NATIVE_STACK))
         with self._log.open("rb") as file:
-            file.seek(start)
-            said = without_kernel_choices(file.read(max(end - start, 0)))[-limit:]
+            file.seek(first)
+            said = without_kernel_choices(file.read(max(end - first, 0)))
+        if first > start or len(said) > limit:
+            said = b"..." + said[-limit:]
         return printable(said.decode(errors="replace")).strip()
 
     def _new_stack(self) -> str:
