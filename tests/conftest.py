@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, settings
 
 from paddle_matrix import resources, system
 from paddle_matrix.config import known_issues
+from paddle_matrix.running.life import Life
 from shared_import.servers import Servers
 from support import AST, OLD, ROOT, tool
 
@@ -72,6 +73,22 @@ def built_in_issues_read_once():
 
     with mock.patch.object(known_issues, "read_toml", read_toml):
         yield
+
+
+@pytest.fixture
+def hang_at(monkeypatch):
+    """Has a test named `test_hang*` run out of time as it enters that stage, and no other test."""
+
+    def at(stage):
+        def on_step(life, event):
+            real(life, event)
+            if life.stage == stage and "::test_hang" in (life.test or ""):
+                life.limit = 0
+
+        real = Life.on_step
+        monkeypatch.setattr(Life, "on_step", on_step)
+
+    return at
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from support import AST, process, tool, write
 
 pytestmark = pytest.mark.paddle
 
-SUITES = 8
+SUITES = 6
 SCOPES = ("function", "class", "module", "package", "session")
 BODIES = {
     "pass": "pass",

@@ -68,9 +68,9 @@ SUITE = """
         with stage("run"): segfault()
     def test_framed_otherwise(): segfault()
 
-    def test_hang_that_passes_slowly(): time.sleep(1)
+    def test_hang_that_passes_slowly(): time.sleep(0.5)
     def test_stuck_after_a_slow_start():
-        with stage("export"): time.sleep(1)
+        with stage("export"): time.sleep(0.5)
         with stage("run"): pass
     def test_stuck_as_listed():
         with stage("run"): time.sleep(600)

@@ -123,6 +123,7 @@ def results(project, name):
     return tool(project, "grid", name, "--format", "json")
 
 
+@pytest.mark.own_process
 def test_mlp_makes_its_round_trip_on_the_device(project):
     ran = tool(project, "run", HOST, "--results", "mlp", "--", "-k", "round_trip and mlp")
     assert ran.status == 0, ran

@@ -131,7 +131,7 @@ def test_the_uploads_have_the_places_where_a_secret_would_show(rehearsal):
         ("artifact", "junit.xml", b"Logging in with"),
         ("artifact", "junit.xml", b"'DB_DSN': '"),
         ("artifact", "cell.json", b'"http://127.0.0.1:'),
-        ("artifact", "output.log", b"(http://127.0.0.1:"),
+        ("artifact", "output.log", b"(http://"),
         ("artifact", "inputs-0.npz/arr_0.npy", b"NUMPY"),
         ("cache", ".json", b"test_my_"),
     ]

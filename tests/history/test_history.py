@@ -7,21 +7,24 @@ import shutil
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.results.discovery import read_own_result
 from paddle_matrix.results.model import Case, Outcome, Wheel
+from paddle_matrix.results.store import write_result
 from support import AST, MATRIX, SOT, commands_in, make_result, one_cell_project, write
 
 PROJECT = """
-    import os, time
+    import os
 
     NIGHT = int(os.environ["NIGHT"])
 
-    def test_steady(): time.sleep(0.03)
+    def test_steady(): pass
     def test_quick(): pass
     def test_breaks(): assert NIGHT < 3
     def test_alternates(): assert NIGHT % 2
-    def test_slows(): time.sleep(0.03 if NIGHT < 4 else 0.3)
+    def test_slows(): pass
     """
 WORDS = {".": "passed", "F": "failed", "K": "known", "S": "skipped", "~": "flaky"}
 
@@ -55,6 +58,12 @@ def test_five_real_runs(cli, monkeypatch):
     for night, name in enumerate(names, 1):
         monkeypatch.setenv("NIGHT", str(night))
         cli("run", AST, "--results", name)
+        # The durations are set, as the machine's own would depend on its load.
+        result = read_own_result(Path(name, AST))
+        for test, case in result.cases.items():
+            is_slow = test.endswith("slows") and night >= 4
+            result.cases[test] = replace(case, seconds=0.3 if is_slow else 0.03)
+        write_result(Path(name, AST), result)
     shutil.make_archive("d", "zip", "d")
     cli("grid", "c", "-o", "c.json")
     ran = cli("history", "a", "b", "c.json", "d.zip", "e", "--format", "json")
@@ -63,7 +72,7 @@ def test_five_real_runs(cli, monkeypatch):
     assert found.keys() == {"breaks", "alternates", "slows"}
     assert (found["breaks"]["failing_since"], found["breaks"]["flips"]) == ("c", 1)
     assert (found["alternates"]["flips"], found["alternates"]["flaky_rate"]) == (4, 0.4)
-    assert 4 < found["slows"]["slower"] < 20 and found["slows"]["failing_since"] is None
+    assert found["slows"]["slower"] == 10 and found["slows"]["failing_since"] is None
     said = cli("history", *names).words
     assert "It has failed since c. Last good: d, on the same wheel" in said
 

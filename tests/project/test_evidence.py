@@ -1,5 +1,6 @@
 """Which files of a project its results are evidence about."""
 
+import hashlib
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from paddle_matrix.project import listing
 from paddle_matrix.project.changes import changes_since
 from paddle_matrix.project.evidence import Evidence, FileUses
 from paddle_matrix.project.hashing import stamp_of
-from paddle_matrix.project.sources import sources_of
+from paddle_matrix.project.sources import sources_of, user_source
 from paddle_matrix.results.model import Record, Status
 from support import AST, edit, git, make_result, one_cell_project, tool, write
 
@@ -200,6 +201,13 @@ def test_what_would_go_into_a_package_counts(project, file, counts):
     assert changes(record, packages=["."]).problem == expected
 
 
+def test_a_suite_that_is_given_through_a_link_is_in_its_real_project(project, tmp_path):
+    (tmp_path / "link").symlink_to(Path.cwd())
+    for base in (Path.cwd(), tmp_path / "elsewhere"):
+        source = user_source([str(tmp_path / "link/tests")], base, "--suite")
+        assert Evidence(load_matrix(), [source], []).folder == Path.cwd()
+
+
 def test_a_link_that_loops_ends(project):
     Path("tests/up").symlink_to("..")
     Path("tests/dangling").symlink_to("nowhere")
@@ -223,8 +231,11 @@ def test_save():
     paddle.save({"w": paddle.ones([2])}, "scratch/net.pdparams")
 """
 LOADS = """
-import json, pathlib, random, subprocess, paddle, mymodel
-def test_model(cell):
+import json, pathlib, random, shutil, subprocess, paddle, mymodel
+def test_model(cell, tmp_path):
+    (tmp_path / "README.md").touch()
+    shutil.rmtree(tmp_path)  # which names that file without its folder
+    open("data/answer.txt", "a").close()
     assert mymodel.ANSWER == int(pathlib.Path("data/answer.txt").read_text())
     assert json.load(open("data/expected.json"))["status"] == "ok"
     subprocess.run(["cat", "weights.bin"], cwd="scratch", check=True)
@@ -269,6 +280,7 @@ class TestRealRun:
         "file",
         [
             *READ,
+            "README.md",
             "scratch/net.pdparams",
             *(f"scratch/{name}/net.pdiparams" for name in ("jit", "predictor", "executor")),
         ],
@@ -279,10 +291,12 @@ class TestRealRun:
         assert file in cli("run", "--failed").err
 
     def test_absent_weights_are_recorded_by_hash_but_not_resumed(self, cli):
+        weights = Path("scratch/jit/net.pdiparams")
+        sha256 = hashlib.sha256(weights.read_bytes()).hexdigest()
         shutil.rmtree("scratch")
         signed = cli("signoff", "--policy", "one", "--format", "json").json
         assert signed["verdict"] == "approved"
-        assert len(signed["absent_files"]["scratch/jit/net.pdiparams"]) == 16
+        assert signed["absent_files"][str(weights)] == sha256
         assert cli("run", AST, "--resume").status == 1
 
     def test_a_waived_filter_does_not_waive_an_edit(self, cli):

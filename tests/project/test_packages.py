@@ -15,7 +15,7 @@ PYPROJECT = """
     [project]
     name = "mylib"
     version = "1.0"
-    dependencies = ["paddlepaddle==2.6.2", "numpy"]
+    dependencies = ["paddlepaddle==2.6.2"]
     optional-dependencies.test = ["six"]
     """
 TEST = """
@@ -168,6 +168,7 @@ def test_a_tagged_checkout_builds_as_it_is_though_it_is_named_twice(cli, project
     edit("pyproject.toml", 'version = "1.0"', 'dynamic = ["version"]\nreadme = "README.md"')
     for name, text in {"README.md": "", ".vscode/a.json": "{}", "requirements.txt": "-e ."}.items():
         write(name, text)
+    edit("pyproject.toml", '2.6.2"]', '2.6.2", "numpy"]')  # of which it gets the matrix's version
     for command in ("init", "add .", "commit -m start", "tag v1.2"):
         git(*command.split())
     ran = cli("run", AST)

@@ -34,15 +34,20 @@ def runs(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=WIDTHS.values(), ids=WIDTHS)
+at_each_width = pytest.mark.parametrize("visit", WIDTHS, indirect=True)
+
+
+@pytest.fixture
 def visit(request, blank_page, runs):
-    blank_page.set_viewport_size({"width": request.param, "height": 800})
+    """At a desk, unless the test is about what is in view."""
+    width = WIDTHS[getattr(request, "param", "desk")]
+    blank_page.set_viewport_size({"width": width, "height": 800})
     blank_page.context.grant_permissions(["clipboard-read", "clipboard-write"])
 
     def visit(file, fragment=""):
         blank_page.goto("about:blank")
         blank_page.goto((runs / file).as_uri() + fragment)
-        assert blank_page.evaluate("document.documentElement.scrollWidth") <= request.param
+        assert blank_page.evaluate("document.documentElement.scrollWidth") <= width
         return blank_page
 
     return visit
@@ -58,6 +63,7 @@ def square(page, test, cell):
     return page.locator("#tests tbody tr").first.locator("td").nth(column)
 
 
+@at_each_width
 @pytest.mark.parametrize("button", ["[data-release='3.3.1']", f"[data-cell='{AST}']"])
 def test_known_faults_are_one_click_from_the_overview(visit, button):
     page = visit("green.html")
@@ -91,6 +97,7 @@ def test_text_and_outcome_match_in_the_same_cell(visit, runs):
     assert names(visit("two.html", "#q=needle&outcome=failed")) == []
 
 
+@at_each_width
 def test_an_exchange_score_leads_to_its_cause_in_plain_words(visit):
     page = visit("green.html")
     score = page.locator(".plain button", has_text="0/5i").first
@@ -116,11 +123,10 @@ def test_the_copied_command_runs_just_that_test(visit, runs, test, cell):
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     _, *command = shlex.split(page.evaluate("navigator.clipboard.readText()"))
     assert "-k" not in command and command[-1] == test
-    if page.viewport_size["width"] == WIDTHS["desk"]:  # the command is the same at both
-        tool(runs, *command)
-        repeated = tool(runs, "grid", "results/.repeat", "--format", "json").json["tests"]
-        assert [each["id"] for each in repeated] == [test]
-        shutil.rmtree(runs / "results/.repeat")
+    tool(runs, *command)
+    repeated = tool(runs, "grid", "results/.repeat", "--format", "json").json["tests"]
+    assert [each["id"] for each in repeated] == [test]
+    shutil.rmtree(runs / "results/.repeat")
 
 
 def test_a_cell_without_that_kind_of_result_offers_no_command(visit):
@@ -130,6 +136,7 @@ def test_a_cell_without_that_kind_of_result_offers_no_command(visit):
     assert page.get_by_role("button", name="Copy").count() == 0
 
 
+@at_each_width
 def test_the_red_page_opens_with_its_causes(visit):
     page = visit("red.html")
     expect(page.locator("h2").first).to_have_text("1 cause of failure")
@@ -144,6 +151,7 @@ def test_the_red_page_opens_with_its_causes(visit):
     assert not re.search(r"\(s\)|\b1 (cell|test|regression|fixe)s|\b0 fix\b", text)
 
 
+@at_each_width
 def test_the_check_page_opens_with_its_table(visit, runs, exported):
     if not (runs / "check.html").exists():
         tool(runs, "check", exported / "pir-3.3.1/upsample", "--on", AST, "-o", "check.html")
@@ -157,6 +165,7 @@ def test_the_check_page_opens_with_its_table(visit, runs, exported):
     assert tool(runs, *command[1:], "--format", "json").outcomes() == {"predictor-onednn": "failed"}
 
 
+@at_each_width
 def test_a_shared_filter_shows_itself_and_search_is_one_key_away(visit):
     page = visit("green.html", "#q=lstm&axis.device=npu&colour=red")
     banner = page.locator("#filtered")
@@ -171,6 +180,7 @@ def test_a_shared_filter_shows_itself_and_search_is_one_key_away(visit):
     expect(page.locator("[name=q]")).to_be_focused()
 
 
+@at_each_width
 def test_what_to_do_about_a_refusal_is_in_view(visit, runs):
     one_cell_project(runs / "project")
     write(runs / "project/tests/test_a.py", "")
@@ -180,6 +190,7 @@ def test_what_to_do_about_a_refusal_is_in_view(visit, runs):
     assert 0 <= box["x"] <= box["x"] + box["width"] <= page.viewport_size["width"]
 
 
+@at_each_width
 def test_history_has_a_strip_and_a_plot_for_each_test(visit, runs):
     tool(runs, "history", "green.json", "red", "-o", "history.html")
     page = visit("history.html")

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.paddle
 
 DEATHS = """
     import ctypes, os, signal, subprocess, sys, unittest, pytest
+    from cellkit.stages import stage
 
     def test_first(): pass
     def test_segfault():
@@ -25,7 +26,7 @@ DEATHS = """
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
         open("child.pid", "w").write(str(child.pid))
-        ctypes.PyDLL(None).sleep(600)
+        with stage("run"): ctypes.PyDLL(None).sleep(600)
     def test_exit_zero(): os._exit(0)
     def test_ends_pytest(): pytest.exit("enough", returncode=0)
     class Plain(unittest.TestCase):
@@ -55,11 +56,12 @@ def has_ended(pid):
     return False
 
 
-def test_each_death_is_recorded_and_the_rest_still_run(tmp_path):
+def test_each_death_is_recorded_and_the_rest_still_run(tmp_path, hang_at):
+    hang_at("run")
     write(tmp_path / "s/test_a_dies_on_import.py", "import os; os.abort()")
     write(tmp_path / "s/test_b_cannot_import.py", "import no_such_module")
     write(tmp_path / "s/test_deaths.py", DEATHS)
-    ran = tool(tmp_path, "run", AST, "--suite", "s", "--timeout", "4")
+    ran = tool(tmp_path, "run", AST, "--suite", "s")
     assert ran.status == 1, ran
     assert tool(tmp_path, "grid", "--format", "json").outcomes() == {
         "s/test_a_dies_on_import.py": "crashed",
@@ -79,6 +81,12 @@ def test_each_death_is_recorded_and_the_rest_still_run(tmp_path):
     for text in ("SIGSEGV", "SIGABRT", "in test_segfault", "in test_hang_in_c", "last words \\x1b"):
         assert text in report
     assert has_ended(int((tmp_path / "child.pid").read_text()))
+
+
+def test_the_time_limit_is_the_one_given(tmp_path):
+    write(tmp_path / "test_a.py", "import time\ndef test_hang(): time.sleep(600)")
+    ran = tool(tmp_path, "run", AST, "--suite", "test_a.py", "--timeout", "0.1")
+    assert "timeout: no result within 0.1 s" in ran.out
 
 
 def test_a_death_after_the_last_test_is_not_green(tmp_path):

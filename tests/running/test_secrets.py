@@ -55,6 +55,7 @@ SUITE = """
         ("the password Pw7yHh3@kUu9", "the password ${DB_DSN}"),
         (repr(VARIABLES["PEM"]), "'${PEM}'"),
         ("  second\\line of it", "  ${PEM}"),
+        ("org/main/test_a.py", "org/main/test_a.py"),
         ("postgresql://elsewhere, hunter2", "postgresql://elsewhere, hunter2"),
     ],
 )
@@ -65,7 +66,7 @@ def test_a_value_goes_in_each_of_its_spellings(text, clean):
 @given(st.sampled_from([TOKEN, VARIABLES["DB_DSN"]]), st.integers(0, 60), st.integers(20, 90))
 def test_no_cut_leaves_a_piece_of_it(value, place, limit):
     text = "x" * place + value + "y" * 30
-    for cut in (one_line(text, limit), shortened(text, limit), text[-limit:]):
+    for cut in (one_line(text, limit), shortened(text, limit), "..." + text[-limit:]):
         clean = Secrets(VARIABLES).scrub(cut)
         assert not any(value[at : at + 8] in clean for at in range(len(value) - 7)), clean
 

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.paddle
 # Each import and each test leaves a line: its name, its process and that one's parent.
 PRELUDE = """
     import atexit, ctypes, os, pathlib, signal, subprocess, time, pytest
+    from cellkit.stages import stage
 
     HERE = pathlib.Path(__file__).parent
     def note(name):
@@ -43,7 +44,7 @@ def run_suite(folder, suite, *, builtin=True, cell=AST, parallel=1, **options):
     write(folder / "test_a.py", PRELUDE + suite)
     matrix = load_matrix(options.pop("matrix", ROOT / "matrix.toml"))
     source = Source(folder, (str(folder),), builtin=builtin)
-    job = Job(matrix, [source], options.pop("timeout", 60), **options)
+    job = Job(matrix, [source], 120, **options)
     cells = [matrix.by_id[cell]]
     [result] = run_cells(Run.start(job, folder / "results", cells, parallel), cells)
     notes = {}
@@ -72,7 +73,8 @@ def have_ended(processes):
 @pytest.mark.own_process
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux only")
 class TestForks:
-    def test_a_built_in_source_is_collected_once_however_its_workers_end(self, tmp_path):
+    def test_a_built_in_source_is_collected_once_however_its_workers_end(self, tmp_path, hang_at):
+        hang_at("run")
         suite = """
     def test_leaves_a_child():
         (HERE / "child").write_text(str(subprocess.Popen(["sleep", "600"]).pid))
@@ -84,11 +86,12 @@ class TestForks:
         [reporter] = [p for p in request.config.pluginmanager.get_plugins() if hasattr(p, "_body")]
         os.write(reporter._channel._events.fileno(), b'{"event": "stage", "name": {}')
         os.abort()
-    def test_hang(): ctypes.PyDLL(None).sleep(600)
+    def test_hang():
+        with stage("run"): ctypes.PyDLL(None).sleep(600)
     def test_no_input(): assert os.read(0, 1) == b""
     """
         write(tmp_path / "test_b.py", "import no_such_module")
-        result, notes = run_suite(tmp_path, CRASH_THEN_PASS + suite, timeout=2)
+        result, notes = run_suite(tmp_path, CRASH_THEN_PASS + suite)
         assert outcomes(result) == {
             "test_b.py": "error",
             "test_crash": "crashed",
@@ -242,7 +245,8 @@ def test_a_share_may_be_empty_but_not_lost(tmp_path, two_cores, second_share, st
     assert result.record.status == status, result.record.reason
 
 
-def test_a_crash_whose_handler_deadlocks_is_a_crash_and_not_a_hang(tmp_path):
+def test_a_crash_whose_handler_deadlocks_is_a_crash_and_not_a_hang(tmp_path, monkeypatch):
+    monkeypatch.setattr("paddle_matrix.running.life._GLANCE_SECONDS", 0.1)
     suite = """
     import faulthandler
     def test_stuck():

@@ -1,6 +1,7 @@
 """Runs in a cell's Python: imports Paddle once, and forks a worker for each client."""
 
 import gc
+import importlib
 import json
 import os
 import select
@@ -12,8 +13,10 @@ del sys.path[0]
 import cellkit.harness.worker  # noqa: E402
 
 # isort: split
+import _pytest.config  # noqa: E402
 import paddle.inference  # noqa: E402, F401
 
+import cellkit.cases  # noqa: E402
 import cellkit.harness.ownership  # noqa: E402
 import cellkit.harness.reporter  # noqa: E402
 
@@ -45,5 +48,7 @@ def next_request(listener):
     os._exit(0)  # the tests have ended
 
 
+for name in _pytest.config.default_plugins:
+    importlib.import_module(f"_pytest.{name}")
 gc.freeze()
 sys.exit(cellkit.harness.worker.main(next_request(socket.socket(fileno=int(sys.argv[1])))))

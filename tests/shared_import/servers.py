@@ -12,6 +12,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+from cellkit import fallbacks
 from paddle_matrix import resources, system
 
 HERE = Path(__file__).parent
@@ -32,6 +33,8 @@ class Servers:
         if self.is_on and _can_share(command, env):
             own = {name: env[name] for name in _READ_AFTER_IMPORT if name in env}
             shared = {name: value for name, value in env.items() if name not in own}
+            if json.loads(env["PADDLE_MATRIX_CELL"])["place"] != "cpu":
+                shared[fallbacks.VERBOSITY] = fallbacks._TELLING_SOURCES  # Paddle reads it once
             address = self._address(command[0], shared)
             client = [sys.executable, "-I", "-S", HERE / "client.py"]
             command = [*map(str, client), address, command[-1], json.dumps(own)]
@@ -69,11 +72,10 @@ class Servers:
 
 
 def _can_share(command, env):
-    """Not where a device, a plug-in or a sitecustomize has to come before Paddle's import."""
+    """Not where a plug-in or a sitecustomize has to come before Paddle's import."""
     return (
         sys.platform == "linux"
         and "cellkit.harness.worker" in " ".join(command)
-        and json.loads(env["PADDLE_MATRIX_CELL"])["place"] == "cpu"
         and "CUSTOM_DEVICE_ROOT" not in env
         and env["PYTHONPATH"].split(":")[0] == str(resources.SUITES)
         and not any(

@@ -92,8 +92,9 @@ def test_its_checksums_let_a_new_record_take_its_place(cli):
 
 
 @pytest.mark.paddle
-def test_the_known_issues_give_the_same_outcomes(cli):
-    assert cli("run", AST, "--results", "new", "--timeout", "1", "--", "-k", "not flaky").status
+def test_the_known_issues_give_the_same_outcomes(cli, hang_at):
+    hang_at("call")
+    assert cli("run", AST, "--results", "new", "--", "-k", "not flaky").status
     old = outcomes(stored("grid.json"), "checks/")
     del old["checks/test_sample.py::test_flaky"]
     assert outcomes(cli("grid", "new", "--format", "json").json, "") == old
