@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, settings
 
 from paddle_matrix import resources, system
 from paddle_matrix.config import known_issues
+from paddle_matrix.envs import store
 from paddle_matrix.running.life import Life
 from shared_import.servers import Servers
 from support import AST, OLD, ROOT, tool
@@ -75,6 +76,21 @@ def built_in_issues_read_once():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def paddles_environments_checked_once():
+    """No test damages those in the usual cache, and each has thousands of files."""
+    usual, first_loss, whole = store.environments_folder(), store.first_loss, set()
+
+    def remembered(venv, packages):
+        loss = None if venv in whole else first_loss(venv, packages)
+        if loss is None and venv.parent == usual:
+            whole.add(venv)
+        return loss
+
+    with mock.patch.object(store, "first_loss", remembered):
+        yield
+
+
 @pytest.fixture
 def hang_at(monkeypatch):
     """Has a test named `test_hang*` run out of time as it enters that stage, and no other test."""
@@ -98,11 +114,15 @@ def cli(tmp_path, monkeypatch):
     return lambda *arguments: tool(".", *arguments)
 
 
+def shared_folder(tmp_path_factory, worker_id):
+    base = tmp_path_factory.getbasetemp()
+    return base if worker_id == "master" else base.parent
+
+
 @pytest.fixture(scope="session")
 def exported(tmp_path_factory, worker_id):
     """Real exports of the oldest and the newest release, saved once for all workers."""
-    base = tmp_path_factory.getbasetemp()
-    folder = (base if worker_id == "master" else base.parent) / "exported"
+    folder = shared_folder(tmp_path_factory, worker_id) / "exported"
     with filelock.FileLock(f"{folder}.lock"):
         if not (folder / "done").exists():
             shutil.copytree(ROOT / "tests/models", folder, dirs_exist_ok=True)
@@ -132,12 +152,16 @@ class Installed:
 
 
 @pytest.fixture(scope="session")
-def installed(tmp_path_factory):
+def installed(tmp_path_factory, worker_id):
     """The project built as a wheel, and installed with nox under a path that needs quoting."""
-    folder = tmp_path_factory.mktemp("installed") / "mön répertoire"
+    folder = shared_folder(tmp_path_factory, worker_id) / "mön répertoire"
     uv = [sys.executable, "-m", "uv", "--quiet"]
-    subprocess.run([*uv, "build", "--wheel", "-o", folder, ROOT], check=True)
-    subprocess.run([*uv, "venv", "--seed", "-p", sys.executable, folder / "venv"], check=True)
+    with filelock.FileLock(f"{folder}.lock"):
+        if not (folder / "venv/bin/nox").exists():
+            venv = folder / "venv"
+            subprocess.run([*uv, "build", "--wheel", "-o", folder, ROOT], check=True)
+            subprocess.run([*uv, "venv", "--seed", "-p", sys.executable, venv], check=True)
+            install = [*uv, "pip", "install", "-p", venv, *folder.glob("*.whl"), "nox"]
+            subprocess.run(install, check=True)
     [wheel] = folder.glob("*.whl")
-    subprocess.run([*uv, "pip", "install", "-p", folder / "venv", wheel, "nox"], check=True)
     return Installed(wheel, folder / "venv" / "bin")

@@ -1,5 +1,6 @@
 """Runs in a cell's Python: imports Paddle once, and forks a worker for each client."""
 
+import atexit
 import gc
 import importlib
 import json
@@ -8,6 +9,7 @@ import select
 import signal
 import socket
 import sys
+import threading
 
 del sys.path[0]
 import cellkit.harness.worker  # noqa: E402
@@ -16,7 +18,6 @@ import cellkit.harness.worker  # noqa: E402
 import _pytest.config  # noqa: E402
 import paddle.inference  # noqa: E402, F401
 
-import cellkit.cases  # noqa: E402
 import cellkit.harness.ownership  # noqa: E402
 import cellkit.harness.reporter  # noqa: E402
 
@@ -50,5 +51,11 @@ def next_request(listener):
 
 for name in _pytest.config.default_plugins:
     importlib.import_module(f"_pytest.{name}")
+if os.pathsep not in os.environ["PYTHONPATH"]:  # or a planted plug-in has to come before them
+    importlib.import_module("cellkit.cases")
 gc.freeze()
-sys.exit(cellkit.harness.worker.main(next_request(socket.socket(fileno=int(sys.argv[1])))))
+status = cellkit.harness.worker.main(next_request(socket.socket(fileno=int(sys.argv[1]))))
+# As Python ends, but for unloading Paddle, which takes longer than most cells' tests.
+threading._shutdown()
+atexit._run_exitfuncs()
+os._exit(status)

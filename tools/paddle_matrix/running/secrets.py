@@ -108,12 +108,14 @@ def _spans_of(form: str, text: str) -> Iterator[tuple[int, int]]:
     for head in re.finditer(f"(?={re.escape(form[:MIN_LENGTH])})", text):
         start = head.start()
         end = start + _common_length(text[start : start + len(form)], form)
-        if end - start >= enough or _CUT_AFTER.match(text, end):
+        # The value may itself go on with a dot, which is then one of the mark's.
+        if end - start >= enough or any(_CUT_AFTER.match(text, end - dots) for dots in range(4)):
             yield start, end
     for tail in re.finditer(f"(?<={re.escape(form[-MIN_LENGTH:])})", text):
         end = tail.start()
         start = end - _common_length(text[max(end - len(form), 0) : end][::-1], form[::-1])
-        if end - start >= enough or _CUT_BEFORE.search(text, max(start - MIN_LENGTH, 0), start):
+        before = (text[max(start - MIN_LENGTH, 0) : start + dots] for dots in range(4))
+        if end - start >= enough or any(map(_CUT_BEFORE.search, before)):
             yield start, end
 
 
