@@ -25,6 +25,7 @@ BODIES = {
     "crash": "crash()",
     "subtests": "for n in (0, 1):\n    with subtests.test(n=n): assert n < {number} % 2 + 1",
     "link": "assert answer == 42",
+    "remembers": "assert {earlier!r} not in ran",
     "needs": "if {earlier!r} not in ran: pytest.skip('needs another')\nassert {number} % 2",
 }
 TOP_CONFTEST = """

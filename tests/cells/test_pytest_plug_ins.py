@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import AST, known_issues, tool, write, write_matrix
+from support import AST, known_issues, make_wheel, tool, write, write_matrix
 
 pytestmark = pytest.mark.paddle
 
@@ -84,7 +84,11 @@ def run(folder, file, suite, *more, known=KNOWN):
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     plug_ins = "pytest-rerunfailures pytest-xdist pytest-dependency pytest-cov"
-    return make_project(tmp_path_factory.mktemp("plug_ins"), plug_ins)
+    folder = tmp_path_factory.mktemp("plug_ins")
+    library = {"mylib/__init__.py": "def first():\n    return 1\ndef second():\n    return 2\n"}
+    write(folder / "mylib/__init__.py", library["mylib/__init__.py"])
+    wheel = make_wheel(folder / "dist", "mylib", files=library)
+    return make_project(folder, f"{plug_ins} dist/{wheel.name}")
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +145,6 @@ def test_a_forked_test_keeps_its_label_and_its_assertion(older_grid):
 )
 def test_too_little_coverage_is_red_whatever_else_failed(project, chosen, status):
     (project / "tried").unlink(missing_ok=True)
-    write(project / "mylib.py", "def first():\n    return 1\ndef second():\n    return 2\n")
     covering = ["--", "--cov=mylib", "--cov-fail-under=95", "-k", chosen]
     ran = run(project, "test_covered.py", COVERED, "--retries", "1", *covering)
     assert (ran.statuses[AST], ran.outcomes()["test_once"]) == (status, "flaky")

@@ -229,6 +229,7 @@ def test_save():
     for name in ("jit", "predictor", "executor"):
         paddle.jit.save(paddle.nn.Linear(2, 2), f"scratch/{name}/net", [paddle.ones([2])])
     paddle.save({"w": paddle.ones([2])}, "scratch/net.pdparams")
+    paddle.save({"w": paddle.ones([2])}, "scratch/net.safetensors", safetensors=True)
 """
 LOADS = """
 import json, pathlib, random, shutil, subprocess, paddle, mymodel
@@ -241,6 +242,8 @@ def test_model(cell, tmp_path):
     subprocess.run(["cat", "weights.bin"], cwd="scratch", check=True)
     paddle.load("scratch/net.pdparams")
     paddle.jit.load("scratch/jit/net")
+    from safetensors.numpy import load_file
+    load_file("scratch/net.safetensors")
     paddle.inference.Config("scratch/predictor/net.json", "scratch/predictor/net.pdiparams")
     paddle.enable_static()
     paddle.static.load_inference_model("scratch/executor/net", paddle.static.Executor())
@@ -282,6 +285,7 @@ class TestRealRun:
             *READ,
             "README.md",
             "scratch/net.pdparams",
+            "scratch/net.safetensors",
             *(f"scratch/{name}/net.pdiparams" for name in ("jit", "predictor", "executor")),
         ],
     )

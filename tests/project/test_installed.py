@@ -58,7 +58,7 @@ def test_a_module_that_the_wheel_lacks_is_red(project):
         "test_submodule_left_out": "failed",
         "test_module_left_out": "failed",
     }
-    assert "No module named 'mylib.extra': it is in the checkout" in ran.words
+    assert "your built package lacks 'mylib.extra'" in ran.words
     assert (len(record(project)["under_test"]), record(project)["from_checkout"]) == (1, [])
 
 

@@ -48,6 +48,35 @@ def test_a_crash_in_the_last_test_hides_neither_a_teardown_nor_the_sessions_verd
     assert ran.outcomes() == {"test_uses": "error", "test_crash": "known", "(exit)": "failed"}
 
 
+def test_what_a_crash_would_wipe_from_memory_still_counts(run, tmp_path):
+    conftest = """
+        import pytest
+        SEEN = []
+        @pytest.fixture(scope="module")
+        def seen():
+            yield SEEN
+            assert not SEEN
+        def pytest_sessionfinish(session):
+            if SEEN: session.exitstatus = 1
+        """
+    write("conftest.py", conftest)
+    suite = """
+        import os
+        def test_leaves(seen): seen.append("bad")
+        def test_crash(): os.abort()
+        def test_finds(seen): assert "bad" not in seen
+        def test_last(seen): pass
+        """
+    ran = run(suite, "--known-issues", known_issues(tmp_path, "test_a.py", CRASH))
+    assert ran.outcomes() == {
+        "test_leaves": "passed",
+        "test_crash": "known",
+        "test_finds": "failed",
+        "test_last": "error",
+        "(exit)": "failed",
+    }
+
+
 def test_a_skip_after_a_crash_that_cannot_be_tried_again_is_not_green(run, tmp_path):
     suite = """
         import os, pytest
@@ -57,15 +86,12 @@ def test_a_skip_after_a_crash_that_cannot_be_tried_again_is_not_green(run, tmp_p
             SAVED.append(1)
         def test_crash(): os.abort()
         def test_load(): SAVED or pytest.skip("nothing was saved")
-        @pytest.mark.skip
-        def test_marked(): pass
         """
     ran = run(suite, "--known-issues", known_issues(tmp_path, "test_a.py", CRASH))
     assert ran.outcomes() == {
         "test_save": "passed",
         "test_crash": "known",
         "test_load": "missing",
-        "test_marked": "skipped",
     }
 
 

@@ -20,6 +20,7 @@ VARIABLES = {
     "GH_PAT": TOKEN,
     "DB_DSN": f"postgresql://me:{PASSWORD}@db.example.org/main",
     "PEM": "first line of a key\nsecond\\line of it",
+    "ACCOUNT": '{"user": "bob", "private_key": "made-up\\nOtterBadger4455"}',
     "SHORT": "hunter2",
     "SAME_AS_THE_MATRIX": "zoo/of/models",
 }
@@ -55,6 +56,7 @@ SUITE = """
         ("the password Pw7yHh3@kUu9", "the password ${DB_DSN}"),
         (repr(VARIABLES["PEM"]), "'${PEM}'"),
         ("  second\\line of it", "  ${PEM}"),
+        ("private_key: OtterBadger4455", "private_key: ${ACCOUNT}"),
         ("org/main/test_a.py", "org/main/test_a.py"),
         ("postgresql://elsewhere, hunter2", "postgresql://elsewhere, hunter2"),
     ],

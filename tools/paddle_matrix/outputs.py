@@ -42,7 +42,7 @@ def require_output_folder(
         _require_no_input(flag, file, inputs)
         if not is_ours(file):
             raise UsageError(
-                f"{flag}: {file} would be replaced, and it is not as paddle-matrix wrote it. "
+                f"{flag}: {file} would be replaced, but it is yours or has been edited. "
                 f"Give {flag} another folder."
             )
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
@@ -14,6 +15,7 @@ from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.config.schema import json_schema
 from paddle_matrix.errors import UsageError
 from paddle_matrix.project.survey import survey
+from paddle_matrix.text import say
 
 PIPELINES = {
     "github": (".github/workflows/paddle-matrix.yml", "github.yml"),
@@ -66,6 +68,11 @@ def _whole_matrix() -> str:
 
 def _short_matrix(folder: Path) -> str:
     found, paddles = survey(folder, _EXAMPLE_SUITE), load_matrix(resources.DEFAULT_MATRIX).file
+    if found.other_addopts:
+        say(
+            f"The cells run without these of your `addopts`: {shlex.join(found.other_addopts)}. "
+            "Add any that decides a verdict, such as a coverage threshold, to `pytest_args`."
+        )
     # The project's own requirements may want another numpy.
     usual = [each for each in paddles.packages if not (found.packages and "numpy" in each)]
     templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)

@@ -37,7 +37,7 @@ class BodyWatch:
             yield
         self._last_error = None
 
-    def watch_finalizers(self, request: pytest.FixtureRequest, on_add: Callable[[], None]) -> None:
+    def watch_finalizers(self, request: pytest.FixtureRequest) -> None:
         def finalize(finalizer: Callable[[], object]) -> None:
             __tracebackhide__ = True
             try:
@@ -46,12 +46,8 @@ class BodyWatch:
                 self._note(error, "teardown")
                 raise
 
-        def add_watched(finalizer: Callable[[], object]) -> None:
-            on_add()
-            add(lambda: finalize(finalizer))
-
         add = request.addfinalizer
-        vars(request)["addfinalizer"] = add_watched
+        vars(request)["addfinalizer"] = lambda finalizer: add(lambda: finalize(finalizer))
 
     def _watched(self, body: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(body)

@@ -8,8 +8,10 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from importlib.machinery import SourceFileLoader
 from json import dumps  # by name, as a test may mock it in its module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from cellkit.harness.hooks import hook
@@ -23,6 +25,9 @@ _READERS = {
     "paddle.inference.Config": ["__init__", "set_model", "set_prog_file", "set_params_file"],
     "paddle.distributed": ["load_state_dict"],
 }
+# Two more that read in native code, and that many of Paddle's users have. Each is watched once
+# it is imported.
+_LATER_READERS = {"safetensors": ["safe_open"], "cv2": ["imread"]}
 _WRITERS = {
     "paddle": ["save"],
     "paddle.jit": ["save"],
@@ -50,6 +55,20 @@ class FileUses:
                 for name in names:
                     with contextlib.suppress(AttributeError):  # not every release has each
                         hook(functools.reduce(getattr, place.split(".")[1:], paddle), name, around)
+        for library in _LATER_READERS.keys() & sys.modules.keys():
+            self._watch_library(library)
+        hook(SourceFileLoader, "exec_module", self._import)
+
+    def _import(self, real: Callable[..., None], loader: object, module: ModuleType) -> None:
+        __tracebackhide__ = True
+        real(loader, module)
+        if module.__name__ in _LATER_READERS:
+            self._watch_library(module.__name__)
+
+    def _watch_library(self, library: str) -> None:
+        for module in [name for name in sys.modules if name.partition(".")[0] == library]:
+            for name in vars(sys.modules[module]).keys() & _LATER_READERS[library]:
+                hook(sys.modules[module], name, self._reading)
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from importlib import metadata
 from importlib.machinery import ModuleSpec, PathFinder, all_suffixes
 from pathlib import Path
@@ -33,12 +33,21 @@ class InstalledPackages:
         self._modules_seen = 0
         self._go_first()
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None]:
         given, folder = early_config.known_args_namespace, early_config.invocation_params.dir
         self._targets = [folder / each.partition("::")[0] for each in given.file_or_dir]
         self._with_doctests = getattr(given, "doctestmodules", False)
         self._go_first()  # pytest has put its own finder there
+        if not self._with_doctests and (covered := getattr(given, "cov_source", None)):
+            covered[:] = map(self._installed_twin, covered)  # before pytest-cov starts
+        yield
+
+    def _installed_twin(self, covered: object) -> object:
+        """`--cov=mylib` means the folder in the checkout, of which nothing would run."""
+        twin = Path(sysconfig.get_path("purelib"), Path(str(covered)).name)
+        is_own = twin.name in self.names and twin.is_dir() and Path(str(covered)).is_dir()
+        return str(twin) if is_own else covered
 
     def from_checkout(self) -> list[str]:
         """The packages' modules that came from elsewhere after all, if any were imported since."""
@@ -71,8 +80,8 @@ class InstalledPackages:
         if found := self._find(name, [e for e in searched if not self._is_in_checkout(e)]):
             return found
         raise ModuleNotFoundError(
-            f"No module named {name!r}: it is in the checkout, but your package does not "
-            "install it. Add it to the package's build settings.",
+            f"your built package lacks {name!r}. It is only in the checkout, so add it to the "
+            "package's build settings.",
             name=name,
         )
 

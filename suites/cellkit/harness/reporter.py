@@ -20,14 +20,12 @@ from cellkit.harness.reports import (
     fault_of,
     how_skipped,
     is_of_subtest,
-    is_skipped_by_mark,
     outcome_in,
     seen_in,
     skip_reason,
 )
 from cellkit.harness.schedule import Schedule
 from cellkit.harness.selection import Selection
-from cellkit.harness.teardowns import SharedTeardowns
 from cellkit.harness.withheld import WithheldWatch
 from cellkit.loaders import ALL_LOADERS, FILE_LOADERS, STATE_DICT
 
@@ -52,7 +50,6 @@ class Reporter:
         self._selection = selection
         self._schedule = schedule
         self._installed, self._withheld = installed, withheld
-        self._teardowns = SharedTeardowns()
         self._label = LabelWatch(cell)
         self._body = BodyWatch(self._on_raised, lambda: self._enter("teardown"))
         self._of_fixtures: dict[object, Conduct] = {}
@@ -160,7 +157,7 @@ class Reporter:
         self, fixturedef: pytest.FixtureDef[object], request: pytest.FixtureRequest
     ) -> Generator[None, Any, Any]:
         """What a fixture did counts for every test that gets its value."""
-        self._body.watch_finalizers(request, lambda: self._teardowns.add(fixturedef, request))
+        self._body.watch_finalizers(request)
         with self._label.recording() as self._of_fixtures[fixturedef]:
             return (yield)
 
@@ -201,11 +198,8 @@ class Reporter:
         }
         if call.when == "teardown":
             report.seen["largest_error"] = self._largest_error()
-        if report.skipped:
-            report.seen["is_marked"] = is_skipped_by_mark(item, call)
-            if self._withheld:
-                report.seen["withheld"] = self._withheld.behind_skip(item, skip_reason(report))
-        self._teardowns.note_use(item)
+        if report.skipped and self._withheld:
+            report.seen["withheld"] = self._withheld.behind_skip(item, skip_reason(report))
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -237,7 +231,6 @@ class Reporter:
             largest_error=last.get("largest_error"),
             off_label=last.get("off_label", self._off_label),
             **how_skipped(self._reports, last.get("never_called", self._body.never_called)),
-            **self._teardowns.since_last_test(),
         )
         for report in [] if self._plain_traces else self._reports:
             if report.failed:

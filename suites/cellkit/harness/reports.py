@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import unittest
 from collections.abc import Sequence
 from typing import Any
 
 import pytest
-
-_SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 
 
 def outcome_in(phase: str) -> str:
@@ -38,16 +35,6 @@ def seen_in(report: pytest.TestReport) -> dict[str, Any]:
     return dict(getattr(report, "seen", {}))
 
 
-def is_skipped_by_mark(item: pytest.Item, call: pytest.CallInfo[None]) -> bool:
-    """Then no earlier test has a say in it."""
-    owners = (getattr(item, name, None) for name in ("obj", "cls"))
-    if any(getattr(each, "__unittest_skip__", False) for each in owners):
-        return True
-    if call.excinfo is None or not call.excinfo.errisinstance(_SKIPS):
-        return True  # it ran, and failed as its mark expects
-    return call.excinfo.traceback[-1].frame.f_globals.get("__name__") == "_pytest.skipping"
-
-
 def how_skipped(reports: Sequence[pytest.TestReport], never_called: bool) -> dict[str, Any]:
     """The fields of a test's result that say whether and why it did not run."""
     own = [report for report in reports if not is_of_subtest(report)]
@@ -64,5 +51,4 @@ def how_skipped(reports: Sequence[pytest.TestReport], never_called: bool) -> dic
         "skip": preface + skip_reason(skipped),
         "xfail": fault_of(skipped, skipped.when) if hasattr(skipped, "wasxfail") else None,
         "withheld": seen_in(skipped).get("withheld", []),
-        "skipped_as_it_ran": not seen_in(skipped).get("is_marked"),
     }

@@ -28,7 +28,7 @@ from paddle_matrix.text import printable_name
 
 MAX_UNTRACKED = 20_000
 _MAX_NAMED_FILES = 500
-_BUILTIN_SUFFIXES = {".py", ".toml", ".ini", ".cc", ".cu", ".h"}
+_BUILTIN_SUFFIXES = {".py", ".toml", ".json", ".ini", ".cc", ".cu", ".h"}
 _CHANGED_DURING_RUN = "changed"  # in place of a hash
 
 

@@ -29,6 +29,7 @@ class Survey:
     packages: list[str]
     suites: list[str]
     pytest_args: list[str]
+    other_addopts: list[str]
 
 
 def survey(folder: Path, own_suite: str) -> Survey:
@@ -37,10 +38,13 @@ def survey(folder: Path, own_suite: str) -> Survey:
         path for each in words_of(settings.get("testpaths")) for path in _matching(folder, each)
     )
     suites = list(named) or _with_tests(folder)
+    addopts = words_of(settings.get("addopts"))
+    taken = list(_selecting(addopts))
     return Survey(
         _packages(folder),
         [each for each in dict.fromkeys(suites) if each != own_suite],
-        list(_selecting(words_of(settings.get("addopts")))),
+        taken,
+        [word for word in addopts if word not in taken],
     )
 
 

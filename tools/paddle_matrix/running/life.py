@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from paddle_matrix.faults.fault import Fault
 from paddle_matrix.results.attempts import after_both
 from paddle_matrix.results.model import Case, Outcome
-from paddle_matrix.running.faults import Fault
 from paddle_matrix.running.findings import Findings
 from paddle_matrix.running.judging import Attempt, Judge
 from paddle_matrix.running.keeping import Load
@@ -128,10 +128,10 @@ class Life:
         attempt.skip, attempt.off_label = event["skip"], event.get("off_label", "")
         has_faults = self.faults or self.before_retry
         log = self.worker.log_excerpt(self.log_position, event["log"]) if has_faults else ""
-        case = self._conclude(attempt, log)
         if (error := event.get("largest_error")) is not None:
-            finite = min(float(f"{error:.3g}"), sys.float_info.max)  # JSON has no infinity
-            case = replace(case, largest_error=finite)
+            # JSON has no infinity.
+            attempt.largest_error = min(float(f"{error:.3g}"), sys.float_info.max)
+        case = replace(self._conclude(attempt, log), largest_error=attempt.largest_error)
         if case.outcome is Outcome.SKIPPED and event["skip"] is not None:
             case = replace(case, withheld=tuple(event.get("withheld", ())))
             if event.get("xfail"):

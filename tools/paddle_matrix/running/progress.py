@@ -21,6 +21,7 @@ class Progress:
         self._total = total
         self._finished = 0
         self._installing: set[str] = set()
+        self._testing: set[str] = set()
 
     def say(self, line: str) -> None:
         sys.stderr.write(line + "\n")
@@ -35,7 +36,8 @@ class Progress:
             self.say(f"{cell.id}: installing {cell.wheels.distribution} {cell.wheels.version}")
 
     def testing(self, cell: Cell, done: int, total: int) -> None:
-        if done == 1:
+        if total and cell.id not in self._testing:  # a module's result may come before any test's
+            self._testing.add(cell.id)
             self.say(f"{cell.id}: running {plural(total, 'test')}")
 
     def finished(self, cell: Cell, result: Result, *, kept: bool = False) -> None:

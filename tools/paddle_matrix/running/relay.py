@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from paddle_matrix.faults.fault import Fault
 from paddle_matrix.results.model import Case, Cases, Outcome, worse
-from paddle_matrix.running.doubts import EXIT_CASE, Doubts
-from paddle_matrix.running.faults import Fault
 from paddle_matrix.running.findings import Broken, Findings
 from paddle_matrix.running.life import Life
 from paddle_matrix.running.process import Event
+from paddle_matrix.running.second_run import EXIT_CASE
 from paddle_matrix.running.splitting import Share
 from paddle_matrix.running.worker import Launcher
 from paddle_matrix.text import one_line
@@ -39,7 +39,7 @@ class Relay:
     expected: Counter[str] = field(default_factory=Counter)
     finished: Counter[str] = field(default_factory=Counter)
     fatal: set[str] = field(default_factory=set)  # the tests after which a worker ended
-    doubts: Doubts = field(default_factory=Doubts)
+    before_crash: set[str] = field(default_factory=set)  # of the first worker that was lost
     # Of the latest collection, which a fork may inherit.
     _own_tests: list[str] = field(default_factory=list)
     _tainting: set[str] = field(default_factory=set)
@@ -48,13 +48,14 @@ class Relay:
     def run(self) -> None:
         with contextlib.closing(self.launcher):
             while self._run_worker():
-                self.doubts.is_split = any(test in self.expected for test in self.finished)
+                pass
 
     def _run_worker(self) -> bool:
         """Run the tests that have no result yet. True if another worker has to go on."""
         # A later worker runs only what the first collected, or ids that change would never end.
         only = self.only or list(self.expected) or None
         orders = {**self.orders, "done": list(self.cases), "only": only}
+        fatal_before = set(self.fatal)
         with self.launcher.worker(orders) as worker:
             last: set[str] = set()  # the tests after which this worker ends
             life = Life(worker, self.findings, worker.log_start, self.is_builtin)
@@ -62,7 +63,6 @@ class Relay:
                 match event["event"]:
                     case "result":
                         self._record(event["id"], life.result(event))
-                        self.doubts.note(event)
                         if event["id"] in last:
                             life.tainted = True
                             self.fatal.add(event["id"])
@@ -78,7 +78,10 @@ class Relay:
                     case _:
                         life.on_step(event)
                 life.after(event)
-        return self._on_end(life, event)
+        goes_on = self._on_end(life, event)
+        if (goes_on or self.fatal > fatal_before) and not self.before_crash:
+            self.before_crash = (self.finished.keys() & self.expected.keys()) - self.fatal
+        return goes_on
 
     def _on_collected(self, event: Event, life: Life) -> None:
         self.expected |= Counter(event["order"])
@@ -99,24 +102,21 @@ class Relay:
     def _on_end(self, life: Life, death: Fault) -> bool:
         worker = life.worker
         log = worker.log_excerpt(life.log_position)
-        # A user's plug-ins give their verdict as the session ends, so some worker has to get there.
-        has_to_end = self.heeds_session and not self.is_builtin
         if culprit := life.test or (life.collector not in self.cases and life.collector):
             self._record(culprit, life.fatal_result(culprit, death, log))
             self.fatal.add(culprit)
-            return life.waiting is None or bool(life.waiting) or has_to_end
+            return life.waiting is None or bool(life.waiting)
         if life.waiting is None:
             stage = "before it collected tests" if life.proved else "while it started Paddle"
             raise Broken(f"the test process ended {stage} ({death.text}): {last_words(log)}")
         if life.tainted:
-            return bool(life.waiting) or has_to_end
+            return bool(life.waiting)
 
         exit_code = None if death.signal or death.outcome == Outcome.TIMEOUT else worker.exit_code
         if life.failed_as_a_whole and exit_code is not None and self.cases:
             if self.heeds_session:
-                message = "a plug-in or conftest failed the whole run, as for too little coverage"
+                message = "a plug-in, such as pytest-cov, failed the whole run; see output.log"
                 self.cases[EXIT_CASE] = Case(Outcome.FAILED, message, log=log)
-                self.doubts.session = self.doubts.is_split
             return False
         if exit_code in (_PYTEST_OK, _PYTEST_NO_TESTS, *([_PYTEST_FAILED] * life.saw_fault)):
             return False

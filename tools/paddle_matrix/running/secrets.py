@@ -1,5 +1,6 @@
 """Keeps the values of the caller's variables out of what a run leaves, as CI uploads all of it."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -20,6 +21,7 @@ _CUT_AFTER = re.compile(r"\s*\[?\.\.\.")
 _CUT_BEFORE = re.compile(r"\.\.\.\]?\s*\Z")
 _LOGIN = re.compile(r"(?:://|^)([^/\s:@]*):([^/\s]*)@")
 _IN_A_QUERY = re.compile(r"(?i)(?:password|pwd|secret|token|key|sig\w*)=([^&;\s]+)")
+_JSON_VALUE = re.compile(r'[:\[,]\s*("(?:[^"\\]|\\.)*")(?!\s*:)')
 _WORDS_OF_A_RECORD = (
     *("reason", "command", "repeat", "explain", "exports", "filters", "other_suites"),
     *("deselected", "dropped", "variables"),
@@ -90,12 +92,20 @@ class Secrets:
 def _forms_of(value: str) -> Iterator[str]:
     """The ways in which a test's output spells a value, or the part of it that matters."""
     passwords = [*(each for _, each in _LOGIN.findall(value)), *_IN_A_QUERY.findall(value)]
-    for part in (value, *map(str.strip, value.splitlines()), *passwords, *map(unquote, passwords)):
+    parts = [value, *passwords, *map(unquote, passwords), *_texts_in_json(value)]
+    for part in (*parts, *(line.strip() for each in parts for line in each.splitlines())):
         if len(part) >= MIN_LENGTH:
             raw = part.encode(errors="surrogateescape")
             yield from (part, printable(part), " ".join(part.split()), quote(raw, safe=""))
             yield from (repr(part)[1:-1], ascii(part)[1:-1], repr(raw)[2:-1])
             yield json.dumps(part)[1:-1]
+
+
+def _texts_in_json(value: str) -> Iterator[str]:
+    """The fields of a service account's key, say, without their names."""
+    for text in _JSON_VALUE.findall(value) if value.lstrip().startswith(("{", "[")) else ():
+        with contextlib.suppress(ValueError):
+            yield json.loads(text)
 
 
 def _spans_of(form: str, text: str) -> Iterator[tuple[int, int]]:

@@ -20,6 +20,7 @@ from paddle_matrix.running.findings import Broken, Findings
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.keeping import Keeper
 from paddle_matrix.running.relay import Relay
+from paddle_matrix.running.second_run import settled
 from paddle_matrix.running.splitting import Share, joined, open_shares
 from paddle_matrix.running.worker import Launcher
 from paddle_matrix.text import one_line, printable_name
@@ -96,14 +97,13 @@ class Supervisor:
 
     def _run_source(self, source: Source, shares: Sequence[Share], only: list[str] | None) -> Cases:
         cases, relays = self._run_tests(source, shares, only, heeds_session=only is None)
-        if source.builtin:  # whose tests stand alone
+        before_crash = {test for relay in relays for test in relay.before_crash}
+        if source.builtin or not before_crash:  # the built-in tests stand alone
             return cases
-        for relay in relays:
-            doubts = relay.doubts
-            if tests := doubts.tests_to_repeat(list(relay.expected), relay.fatal):
-                again, _ = self._run_tests(source, shares, tests, heeds_session=doubts.session)
-                cases = doubts.settled(cases, again)
-        return cases
+        fatal = {test for relay in relays for test in relay.fatal}
+        others = [test for test in relays[0].expected if test not in fatal]
+        again, _ = self._run_tests(source, shares, others, heeds_session=only is None)
+        return settled(cases, again, before_crash)
 
     def _run_tests(
         self,

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from paddle_matrix import system
-from paddle_matrix.running.faults import Fault, frames_in
+from paddle_matrix.faults.fault import Fault, frames_in
 from paddle_matrix.running.kernel_log import without_kernel_choices
 from paddle_matrix.running.process import CellProcess, Event, Silence
 from paddle_matrix.text import printable
