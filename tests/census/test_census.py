@@ -89,6 +89,13 @@ def test_a_proposal_is_refused_until_it_is_completed_and_then_covers_just_its_fa
     assert [each["tests"] for each in issues if each.get("mismatch")] == [
         ["suites/jobs/census_cases.py::test_case[softplus(x,2,1)-predictor-onednn]"]
     ]
+    [wrong] = [each for each in issues if each.get("mismatch")]
+    [error] = (
+        cli("grid", "--format", "json")
+        .test(wrong["tests"][0].partition("::")[2])["largest_errors"]
+        .values()
+    )
+    assert error < wrong["largest_error"] < error * 1.5
     refused = cli("known-issues", "--known-issues", drafts)
     assert (refused.status, "drafts.toml: issue[1].summary" in refused.err) == (2, True)
 

@@ -29,7 +29,7 @@ from support import AST, MATRIX, OLD, commands_in, process, write
 pytestmark = pytest.mark.paddle
 
 ONEDNN = ("--loader", "predictor-onednn")
-IN_A_NEW_PROCESS = reproducer.passes
+IN_A_NEW_PROCESS = reproducer.fault_of_script
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -42,11 +42,11 @@ def _warm_cells():
 def _quick_and_steady(monkeypatch):
     """Scripts run in a fork of their cell. No workaround wins by the machine's speed with it."""
 
-    def passes_in_a_fork(lab, command):
+    def in_a_fork(lab, command):
         code = f"import runpy, sys; sys.argv = {command!r}; runpy.run_path(sys.argv[0])"
-        return lab.call("timeit:timeit", 120, stmt=code, number=1).fault is None
+        return lab.call("timeit:timeit", 120, stmt=code, number=1).fault
 
-    monkeypatch.setattr(reproducer, "passes", passes_in_a_fork)
+    monkeypatch.setattr(reproducer, "fault_of_script", in_a_fork)
     monkeypatch.setattr(Bench, "measure", lambda *_: {"runs": [0.002] * 3, "load": 1, "peak": 1})
 
 
@@ -145,7 +145,7 @@ def test_a_sound_model_gives_no_finding(cli, models):
 
 
 def test_the_command_that_check_prints_leaves_a_folder_to_send(cli, two_releases, monkeypatch):
-    monkeypatch.setattr(reproducer, "passes", IN_A_NEW_PROCESS)
+    monkeypatch.setattr(reproducer, "fault_of_script", IN_A_NEW_PROCESS)
     before = {path: path.read_bytes() for path in Path("pir/constant").iterdir()}
     [command] = commands_in(cli("check", "pir/constant", "--on", AST).out)
     ran = cli(*command, "-o", "out")

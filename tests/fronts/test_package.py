@@ -63,6 +63,11 @@ def test_init_overwrites_nothing(cli):
     assert cli("list", "--matrix", "project/matrix.toml").status == 0
 
 
+def test_init_says_which_of_pytests_options_it_leaves_out(cli):
+    write("pytest.ini", "[pytest]\naddopts = -m 'not slow' --cov-fail-under=90")
+    assert "without these of your `addopts`: --cov-fail-under=90." in cli("init").err
+
+
 def test_a_source_stays_text_in_what_init_writes(cli):
     cli("init", "--ci", "github", "--source", 'git+https://example.org/${{ x }}"\n.git')
     assert (

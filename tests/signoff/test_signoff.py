@@ -126,6 +126,31 @@ def test_no_waiver_covers_a_changed_report_or_the_lack_of_all_evidence(signoff):
     assert refusals(signoff("--release", "3.2.2")) == {("evidence", "cpu")}
 
 
+def test_a_device_that_the_policy_names_needs_a_cell(cli):
+    release = '[[release]]\nversion = "3.4.0"\npython = ["3.11"]\n'
+    write_matrix(add=release)
+    make_result("results")
+    ran = cli("signoff")
+    assert "missing: xpu: the policy names this device, but it has no cell: no xpu" in ran.words
+    write_matrix(add=release + WAIVER.format("2999-01-01", 'cells = { device = "xpu" }'))
+    assert "xpu: the policy" not in cli("signoff").words
+
+
+@pytest.mark.parametrize(("outcome", "left"), [("passed", set()), ("failed", {"failed"})])
+def test_a_slice_of_a_census_that_is_not_required_counts_only_if_red(signoff, outcome, left):
+    make_result("results", AST, {"c.py::t": outcome}, kind="census", filters=["-k pool"])
+    assert {kind for kind, _ in refusals(signoff())} - {"filtered", "evidence"} == left
+    assert signoff().status == bool(left)
+
+
+def test_the_record_has_one_verdict(signoff):
+    make_result("results", "pir-cpu-ast-3.2.2", {ONE: "failed"})
+    assert signoff("-o", "record").status == 0
+    for name in ("signoff.md", "signoff.html"):
+        page = Path("record", name).read_text()
+        assert "APPROVED" in page and "NOT GREEN" not in page
+
+
 def test_a_candidate_is_what_is_signed_off(signoff):
     file = make_wheel("dist", "paddlepaddle", "0.0.0")
     given = read_wheel(file)

@@ -17,13 +17,26 @@ FILES = {
         import os, pytest
         if not os.getenv("ZOO"): pytest.skip("no models", allow_module_level=True)
         """,
+    "test_unrelated.py": """
+        import os, sys, pytest
+        LEVEL = os.getenv("ZOO")
+        @pytest.mark.skip(reason="not written yet")
+        def test_later(): pass
+        @pytest.mark.skipif(sys.platform != "plan9", reason="another system")
+        def test_elsewhere(): pass
+        @pytest.mark.skipif(not LEVEL, reason="related after all")
+        def test_related(): pass
+        """,
     "test_others.py": """
         import collections, os, pytest
         def test_passes(): os.environ.get("ZOO")
         def test_in_the_body(): os.environ.get("BUCKET") or pytest.skip("no bucket")
         @pytest.mark.skipif("not os.environ.get('QUEUE')")
         def test_as_text(): pass
-        def test_through_a_copy(): dict(os.environ).get("BUCKET") or pytest.skip("BUCKET is unset")
+        def test_through_a_copy(): dict(os.environ).get("BUCKET") or pytest.skip("no copy")
+        def test_by_its_start(): any(n.startswith("BUCK") for n in os.environ) or pytest.skip()
+        def test_expanded(): os.path.isdir(os.path.expandvars("$BUCKET")) or pytest.skip("no data")
+        def test_by_its_reason(): pytest.skip("BUCKET is unset")
         def test_through_a_library():
             collections.ChainMap({}, os.environ).get("REGION") or pytest.skip("no region")
 
@@ -45,6 +58,8 @@ WITHHELD = {
     "test_in_the_body": "BUCKET",
     "test_as_text": "QUEUE",
     "test_through_a_copy": "BUCKET",
+    **dict.fromkeys(["test_by_its_start", "test_expanded", "test_by_its_reason"], "BUCKET"),
+    "test_related": "ZOO",
     "test_through_a_library": "REGION",
     "test_second_user": "LICENCE",
 }
@@ -57,7 +72,7 @@ def project(tmp_path_factory):
     for name, text in FILES.items():
         write(folder / "tests" / name, text)
     ran = tool(folder, "run", AST, **dict.fromkeys(WITHHELD.values(), "1"))
-    assert (ran.status, "DB_HOST is not in the matrix's `pass_env`" in ran.words) == (0, True), ran
+    assert (ran.status, "`pass_env` lacks DB_HOST" in ran.words) == (0, True), ran
     return folder
 
 

@@ -13,6 +13,7 @@ SUITES = ROOT / "suites"
 KNOWN_ISSUES = SUITES / "known_issues.toml"
 CENSUS_DATA = SUITES / "census"
 BUILTIN_ISSUES = (KNOWN_ISSUES, *sorted(CENSUS_DATA.glob("known_*.toml")))
+BASELINE = SUITES / "baseline.json"
 DEFAULT_MATRIX = ROOT / "matrix.toml"
 TEMPLATES = _PACKAGE / "templates"
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from paddle_matrix.census.recognising import Recogniser
 from paddle_matrix.census.shrinking import Shrinker, symptom_of
 from paddle_matrix.config.known_issues import KnownIssue
+from paddle_matrix.faults.fault import Fault
 from paddle_matrix.grid.causes import MISMATCHES
 from paddle_matrix.results.model import FAILING, Case, Cases, Failure, Outcome
-from paddle_matrix.running.faults import Fault
 
 
 class Finding(NamedTuple):

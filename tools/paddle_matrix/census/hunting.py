@@ -11,11 +11,11 @@ from paddle_matrix.census.recognising import Recogniser
 from paddle_matrix.census.shrinking import Shrinker
 from paddle_matrix.census.unconverted import with_refusals_skipped
 from paddle_matrix.config.cells import Cell
+from paddle_matrix.faults.matching import observed_facts
 from paddle_matrix.results.model import FAILING, Cases, Result
 from paddle_matrix.running.batch import retire_results, run_cells
 from paddle_matrix.running.cell import Run
 from paddle_matrix.running.job import Job
-from paddle_matrix.running.judging import observed_facts
 from paddle_matrix.running.lab import Lab, Labs
 from paddle_matrix.running.repeating import split_only_tests
 from paddle_matrix.text import plural, say

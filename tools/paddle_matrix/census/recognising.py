@@ -7,8 +7,8 @@ from paddle_matrix.check.citing import holds
 from paddle_matrix.config.known_issues import Entry, KnownIssue
 from paddle_matrix.config.patterns import parts_of
 from paddle_matrix.config.selectors import Facts, selects
-from paddle_matrix.running.faults import Fault
-from paddle_matrix.running.judging import is_same_failure
+from paddle_matrix.faults.fault import Fault
+from paddle_matrix.faults.matching import is_same_failure
 
 _ANY = "*"
 

@@ -9,8 +9,8 @@ from paddle_matrix.census.drawing import PROBES
 from paddle_matrix.exports.finding import find_exports
 from paddle_matrix.exports.graph import Graph
 from paddle_matrix.exports.staging import read_graph
+from paddle_matrix.faults.fault import Fault
 from paddle_matrix.grid.causes import PARTICULARS
-from paddle_matrix.running.faults import Fault
 from paddle_matrix.running.lab import Answer, Lab
 
 

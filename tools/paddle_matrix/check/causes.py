@@ -11,9 +11,9 @@ from paddle_matrix.check.judging import Judgement
 from paddle_matrix.check.routes import Bench, Route
 from paddle_matrix.config.known_issues import Entry, KnownIssue
 from paddle_matrix.exports.graph import Graph
+from paddle_matrix.faults.fault import Fault
+from paddle_matrix.faults.matching import observed_facts
 from paddle_matrix.grid.causes import MISMATCHES, PARTICULARS
-from paddle_matrix.running.faults import Fault
-from paddle_matrix.running.judging import observed_facts
 from paddle_matrix.running.lab import Lab
 from paddle_matrix.text import one_line
 

@@ -9,8 +9,8 @@ from paddle_matrix.config.patterns import Part, parts_of
 from paddle_matrix.config.selectors import Facts, selects
 from paddle_matrix.exports.graph import Graph, Operator
 from paddle_matrix.exports.traits import TRAITS
-from paddle_matrix.running.faults import Fault
-from paddle_matrix.running.judging import is_same_failure
+from paddle_matrix.faults.fault import Fault
+from paddle_matrix.faults.matching import is_same_failure
 
 # The legacy IR's names, as PIR has them.
 _LEGACY_SPELLING = re.compile(

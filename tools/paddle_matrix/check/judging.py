@@ -10,7 +10,7 @@ from paddle_matrix import resources
 from paddle_matrix.check.routes import Ran
 from paddle_matrix.exports.arrays import Array, load_arrays, numbers_of, numpy_dtype
 from paddle_matrix.exports.graph import Graph
-from paddle_matrix.running.faults import Fault
+from paddle_matrix.faults.fault import Fault
 
 # Half of the smallest error that has to be red, 0.1%; sound deep models stay below a fifth of it.
 SHARE_OF_SCALE = 5e-4

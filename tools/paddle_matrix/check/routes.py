@@ -20,8 +20,8 @@ from paddle_matrix.config.selectors import accepts, ranking_version
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports.graph import PIR, Graph
 from paddle_matrix.exports.staging import Export
+from paddle_matrix.faults.fault import Fault
 from paddle_matrix.files import MIB, read_text
-from paddle_matrix.running.faults import Fault
 from paddle_matrix.running.findings import Broken
 from paddle_matrix.running.lab import Answer, Lab, Labs
 

@@ -1,11 +1,10 @@
-"""`paddle-matrix init`, `known-issues`, `schema` and `completion`."""
+"""`paddle-matrix init`, `schema` and `completion`."""
 
 import json
 from argparse import Namespace
 from pathlib import Path
 
 from paddle_matrix.cli import flags
-from paddle_matrix.cli.output import print_data
 from paddle_matrix.errors import GREEN
 from paddle_matrix.text import say
 
@@ -20,20 +19,6 @@ def define(command: flags.Command) -> None:
         "--full", action="store_true", help="write Paddle's whole matrix, with the built-in suites"
     )
     sub.add_argument("--source", metavar="URL", help="where the project installs this tool from")
-    sub = command(
-        "known-issues",
-        _known_issues,
-        "print the known issues as Markdown, or draft new ones",
-        "",
-        "--propose results > drafts.toml",
-    )
-    sub.add_argument(
-        "--propose",
-        nargs="+",
-        metavar="PATH",
-        help="draft an entry for each cause of failure in these results",
-    )
-    flags.add_known_issues(sub)
     command("schema", _schema, "print the JSON Schema of matrix.toml", "> matrix.schema.json")
     sub = command("completion", _completion, "print shell completion", "bash >> ~/.bashrc")
     sub.add_argument("shell", choices=("bash", "zsh", "tcsh", "fish"))
@@ -51,21 +36,6 @@ def _init(given: Namespace) -> int:
             "Set PADDLE_MATRIX_SOURCE in it to a URL that CI can reach."
         )
     say("Next: nox -s pir-cpu" if given.full else "Next: nox -s matrix")
-    return GREEN
-
-
-def _known_issues(given: Namespace) -> int:
-    from paddle_matrix.commands.options import KnownIssueOptions
-    from paddle_matrix.config.matrix import load_matrix
-    from paddle_matrix.reports.known_issues import known_issues_page
-
-    if given.propose:
-        from paddle_matrix.commands.propose import propose
-
-        print_data(propose(given.propose))
-        return GREEN
-    entries = flags.options_of(KnownIssueOptions, given).entries(load_matrix(given.matrix))
-    print_data(known_issues_page(entries))
     return GREEN
 
 

@@ -17,6 +17,7 @@ from paddle_matrix.cli import (
     grid,
     history,
     housekeeping,
+    known_issues,
     listing,
     plan,
     run,
@@ -80,7 +81,7 @@ def build_parser() -> Parser:
         return sub
 
     running = (run, grid, history, signoff, plan, exchange, census, check, explain, bisect)
-    for module in (listing, *running, envs, doctor, housekeeping):
+    for module in (listing, *running, known_issues, envs, doctor, housekeeping):
         module.define(command)
     return parser
 

@@ -31,7 +31,10 @@ _EVIDENCE = {
     "timeout": ("timeout",),
 }
 _WHERE = ("tests", "cases", "operators", "cells", "writer", "loaders")
-_HOW = ("outcome", "stage", "exception", "message", "mismatch", "signal", "frame", "timeout")
+_HOW = (
+    *("outcome", "stage", "exception", "message", "mismatch", "largest_error"),
+    *("signal", "frame", "timeout"),
+)
 _FOR_PEOPLE = ("summary", "workaround", "upstream", "owner", "expires")
 
 # What `cells = { isa = ... }` can ask for, each also as "no-...". oneDNN's names, oldest first.
@@ -64,6 +67,9 @@ class Showing(Table, frozen=True, kw_only=True):
     exception: _Words | None = None
     message: _Words | None = None
     mismatch: Literal["count", "shape", "dtype", "nan", "values"] | None = None
+    largest_error: Annotated[float, Meta(gt=0, description="A bound.", examples=[0.35])] | None = (
+        None
+    )
     signal: _Words | None = None
     frame: _Words | None = None
     timeout: Seconds | None = None
@@ -158,7 +164,9 @@ def load_known_issues(paths: Sequence[Path], matrix: MatrixFile) -> list[Entry]:
                 for key, problem in (*_half_said(showing, is_first=not number), *_vague(showing)):
                     raise entry.mistake(key, problem, number)
             first = entries.setdefault(issue.id, entry)
-            if first is not entry:
+            if first.path in resources.BUILTIN_ISSUES and path not in resources.BUILTIN_ISSUES:
+                entries[issue.id] = entry  # a project's own takes its place
+            elif first is not entry:
                 raise entry.mistake("id", f"is already used in {first.path}. Choose another.")
     return list(entries.values())
 
@@ -191,6 +199,8 @@ def _vague(showing: Showing) -> Iterator[tuple[str, str]]:
         yield "frame", "is for a crash or a hang. Use `message` or `stage`."
     if showing.mismatch and not raises:
         yield "mismatch", "is for wrong outputs. Remove it, or use the outcome 'failed'."
+    if showing.largest_error and showing.mismatch != "values":
+        yield "largest_error", "is for wrong numbers. Remove it, or add mismatch = 'values'."
     for pattern in showing.operators:
         if problem := why_no_pattern(pattern):
             yield "operators", problem

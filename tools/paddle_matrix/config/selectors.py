@@ -35,10 +35,10 @@ def is_range(value: str) -> bool:
 def selects(selectors: Selectors, facts: Facts) -> bool:
     return any(
         all(
-            any(accepts(value, fact) for value in _listed(values) for fact in facts.get(axis, ()))
+            any(accepts(value, fact) for value in listed(values) for fact in facts.get(axis, ()))
             for axis, values in selector.items()
         )
-        for selector in _alternatives(selectors)
+        for selector in alternatives(selectors)
     )
 
 
@@ -50,6 +50,10 @@ def accepts(value: str, fact: str) -> bool:
         return SpecifierSet(value).contains(Version(Version(fact).base_version))
     except InvalidVersion:
         return False
+
+
+def names_value(selectors: Selectors, axis: str, value: str) -> bool:
+    return any(named == axis and accepts(each, value) for named, each in _conditions(selectors))
 
 
 def check_selectors(
@@ -75,8 +79,8 @@ def check_range(value: str, key: Key) -> None:
 
 def describe(selectors: Selectors) -> str:
     return "; ".join(
-        " ".join("/".join(_listed(values)) for values in selector.values()) or "every cell"
-        for selector in _alternatives(selectors)
+        " ".join("/".join(listed(values)) for values in selector.values()) or "every cell"
+        for selector in alternatives(selectors)
     )
 
 
@@ -94,16 +98,16 @@ def _test_regex(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"{first}{middle}{last}(\Z|::|\[)", re.DOTALL)
 
 
-def _alternatives(selectors: Selectors) -> list[Selector]:
+def alternatives(selectors: Selectors) -> list[Selector]:
     return selectors if isinstance(selectors, list) else [selectors]
 
 
-def _listed(values: str | list[str]) -> list[str]:
+def listed(values: str | list[str]) -> list[str]:
     return [values] if isinstance(values, str) else values
 
 
 def _conditions(selectors: Selectors) -> Iterator[tuple[str, str]]:
-    for selector in _alternatives(selectors):
+    for selector in alternatives(selectors):
         for axis, values in selector.items():
-            for value in _listed(values):
+            for value in listed(values):
                 yield axis, value

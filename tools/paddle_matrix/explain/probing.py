@@ -16,7 +16,7 @@ from paddle_matrix.exports.cutting import Cutter, write_export
 from paddle_matrix.exports.graph import Graph, Operator, Value
 from paddle_matrix.exports.staging import Export
 from paddle_matrix.exports.weights import Stored
-from paddle_matrix.running.faults import Fault
+from paddle_matrix.faults.fault import Fault
 
 # A piece hangs if it takes this many times as long as the whole model's reference did.
 _PATIENCE, _SHORTEST_LIMIT = 20, 3.0

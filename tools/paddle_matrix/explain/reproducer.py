@@ -1,7 +1,9 @@
 """A small model with the script that shows its fault."""
 
+import re
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -11,10 +13,14 @@ from paddle_matrix.check.judging import Tolerance
 from paddle_matrix.check.routes import Bench, Route, needs_tensors
 from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.explain.finding import Finding
+from paddle_matrix.explain.probing import is_alike
+from paddle_matrix.faults.fault import Fault
 from paddle_matrix.files import write_atomically
 from paddle_matrix.running.lab import Lab
 
-SCRIPT = "reproduce.py"
+SCRIPT, COMPARISON = "reproduce.py", "compare.py"
+_HANG, _TRACEBACK = "Timeout (0:", "\nTraceback (most recent call last):\n"
+_RAISED = re.compile(r".*\n(?P<frames>( .*\n)+)(\w+\.)*(?P<name>\w+):? ?(?P<text>(?s:.*))")
 
 _SECONDS_OF_A_HANG, _SECONDS_TO_VERIFY = 10, 120
 # What `cellkit.loading` does for each, in words that every release knows.
@@ -35,6 +41,7 @@ def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) ->
     finding.python = str(bench.lab(route.cell).environment.python)
     for file in specimen.export.folder.glob("model.*"):
         shutil.copyfile(file, folder / file.name)
+    shutil.copyfile(resources.SUITES / "cellkit" / COMPARISON, folder / COMPARISON)
     for kind, files in (("inputs", specimen.inputs), ("expected", specimen.expected or ())):
         for run, file in enumerate(files):
             shutil.copyfile(file, folder / f"{kind}-{run}.npz")
@@ -60,7 +67,7 @@ def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) ->
         needs_tensors=needs_tensors(finding.graph),
         runs=len(specimen.inputs),
         has_expected=bool(specimen.expected),
-        tolerance=tolerance,
+        tolerance=vars(tolerance),
         hang=_SECONDS_OF_A_HANG if finding.failing.fault.outcome == "timeout" else 0,
         ways={name: _way(way) for name, way in ways.items()},
         release=cured.cell.wheels.version if cured and cured.cell is not route.cell else "",
@@ -70,17 +77,37 @@ def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) ->
 
 def verify(finding: Finding, bench: Bench) -> None:
     script = str(finding.script)
-    finding.reproduces = not passes(bench.lab(finding.route.cell), [script])
+    fault = fault_of_script(bench.lab(finding.route.cell), [script])
+    finding.reproduces = fault is not None and _is_the_same(fault, finding.failing.fault)
     if finding.workaround:
         cured = finding.workaround.applied_to(finding.route)
-        finding.is_cured = passes(bench.lab(cured.cell), [script, "--workaround"])
+        finding.is_cured = not fault_of_script(bench.lab(cured.cell), [script, "--workaround"])
 
 
-def passes(lab: Lab, command: Sequence[str]) -> bool:
+def fault_of_script(lab: Lab, command: Sequence[str]) -> Fault | None:
     """Run a script as its reader will: in the cell's Python, with nothing of ours on the path."""
     variables = {n: v for n, v in lab.launcher.variables.items() if n != "PYTHONPATH"}
     whole = [str(lab.environment.python), *command]
-    return system.run_captured(whole, env=variables, timeout=_SECONDS_TO_VERIFY).returncode == 0
+    ran = system.run_captured(whole, env=variables, timeout=_SECONDS_TO_VERIFY)
+    return fault_in(ran.returncode, ran.stderr) if ran.returncode else None
+
+
+def fault_in(status: int, output: str) -> Fault:
+    """How a script failed, by its exit status and its standard error."""
+    if _HANG in output:
+        return Fault("timeout", "", output)
+    start = f"\n{output}".rfind(_TRACEBACK)
+    raised = _RAISED.match(output, start) if start >= 0 else None
+    if raised is None or system.signal_name(status):
+        return Fault("crashed", "", output, signal=system.signal_name(status))
+    is_of_outputs = COMPARISON in raised["frames"] and raised["name"] == "AssertionError"
+    mismatch = "values" if is_of_outputs else ""
+    return Fault("failed", raised["text"], output, raised["name"], mismatch=mismatch)
+
+
+def _is_the_same(of_script: Fault, found: Fault) -> bool:
+    """A script tells neither its stage nor its native frame."""
+    return is_alike(*(replace(each, stage="", frames=()) for each in (of_script, found)))
 
 
 def _way(route: Route) -> dict[str, object]:

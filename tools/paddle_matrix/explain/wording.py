@@ -136,7 +136,7 @@ def upstream(finding: Finding) -> Iterator[str]:
     if finding.reproduces is None:
         yield f"{_OUT_OF_TIME} its script was run."
     elif not finding.reproduces:
-        yield "Warning: its script did not fail when it was run. The fault may be intermittent."
+        yield "Warning: its script did not fail in this way. The fault may be intermittent."
     elif finding.is_cured is False:
         yield "Its script fails. Warning: it also did with --workaround."
     else:

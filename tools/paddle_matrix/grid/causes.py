@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results.model import FAILING, Case, Outcome
+from paddle_matrix.text import some_of
 
 _NUMBER = r"[-+]?(?:\d[\d.]*(?:e[+-]?\d+)?|\b(?:inf|nan)\b)"
 # What differs between the places where one exception shows: paths, addresses, numbers and shapes.
@@ -78,7 +79,7 @@ def _grouped(grid: Grid, is_wanted: Callable[[Case], bool]) -> list[Cause]:
 def _key(case: Case) -> object:
     failure = case.failure
     if case.withheld:
-        return case.withheld
+        return case.withheld, case.message
     if failure and failure.smallest:
         return case.message
     if failure and failure.mismatch and case.outcome in FAILING:
@@ -91,7 +92,8 @@ def _key(case: Case) -> object:
 def _words_for(cases: list[Case]) -> str:
     first, failure = cases[0], cases[0].failure
     if first.withheld:
-        return f"{', '.join(first.withheld)} is not in the matrix's `pass_env` ({first.message})"
+        names = some_of(list(first.withheld))
+        return f"the matrix's `pass_env` lacks {names}; its reason: {first.message}"
     if failure is None or failure.smallest or first.outcome not in FAILING:
         return first.message or "(no message)"
     if failure.mismatch in MISMATCHES and len({case.message for case in cases}) > 1:

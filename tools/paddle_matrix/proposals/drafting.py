@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from paddle_matrix.faults.baseline import MARGIN
 from paddle_matrix.grid.causes import PARTICULARS
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results.model import FAILING, Case, Outcome
@@ -52,6 +53,10 @@ def drafts_of(grid: Grid) -> tuple[list[Draft], list[Sighting]]:
     drafts, taken = [], Counter(grid.known_issues.keys())
     for own in sorted(groups.values(), key=lambda own: (-len(own), own[0].test)):
         how = _how(own[0].case)
+        errors = [each.case.largest_error for each in own]
+        if how.get("mismatch") == "values" and None not in errors:
+            bound = float(f"{max(filter(None, errors), default=0) * MARGIN:.2g}")
+            how |= {"largest_error": bound} if 0 < bound < math.inf else {}
         sign = next(
             how[key] for key in ("mismatch", "signal", "exception", "outcome") if key in how
         )

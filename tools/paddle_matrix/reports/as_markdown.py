@@ -16,8 +16,9 @@ def render(grid: Grid) -> str:
     return document(lines(grid))
 
 
-def lines(grid: Grid) -> Iterator[str]:
-    yield from (f"## {views.headline(grid)}", "")
+def lines(grid: Grid, heading: str = "") -> Iterator[str]:
+    """A document with a verdict of its own gives a `heading`, in place of the grid's verdict."""
+    yield from (f"## {heading or views.headline(grid)}", "")
     for sentence in grid.answer:
         yield from (escape(sentence), "")
     if grid.answer:

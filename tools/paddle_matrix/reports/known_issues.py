@@ -1,11 +1,15 @@
-"""The table of known issues, for the manual."""
+"""Known issues: as the manual's table, and as the answer to a search."""
 
+import json
 from collections.abc import Sequence
 
 from paddle_matrix.config.known_issues import Entry, KnownIssue
-from paddle_matrix.config.selectors import describe
+from paddle_matrix.faults.wording import how_it_shows, where_it_shows
+from paddle_matrix.reports import terminal
 from paddle_matrix.reports.markdown import document, escape, prose
-from paddle_matrix.text import some_of
+from paddle_matrix.text import printable
+
+_MAX_FOUND = 5
 
 
 def known_issues_page(entries: Sequence[Entry]) -> str:
@@ -22,24 +26,43 @@ def known_issues_page(entries: Sequence[Entry]) -> str:
     return document([*lines, *(_row(entry.issue) for entry in entries)])
 
 
+def found_as_text(issues: Sequence[KnownIssue]) -> str:
+    lines = []
+    for issue in issues[:_MAX_FOUND]:
+        lines.append(issue.id)
+        said = {
+            "What happens": issue.summary,
+            "Where": where_it_shows(issue),
+            "Shows as": how_it_shows(issue),
+            "Workaround": issue.workaround,
+            "Paddle's tracker": issue.upstream,
+        }
+        for name, text in said.items():
+            lines += terminal.wrap(printable(f"{name}: {text}"), "  ") if text else []
+        lines.append("")
+    if len(issues) > _MAX_FOUND:
+        lines.append(f"{len(issues) - _MAX_FOUND} more fit less well. --json lists them all.")
+    return terminal.document(lines)
+
+
+def as_json(issues: Sequence[KnownIssue]) -> str:
+    listed = [
+        {
+            **{name: getattr(issue, name) for name in ("id", "summary", "workaround", "upstream")},
+            "where": where_it_shows(issue),
+        }
+        for issue in issues
+    ]
+    return json.dumps(listed, indent=1) + "\n"
+
+
 def _row(issue: KnownIssue) -> str:
-    showings = issue.showings
-    wheres = (describe(each.cells) for each in showings)
-    where = "; ".join(dict.fromkeys(part for each in wheres for part in each.split("; ")))
-    if all(each.writer for each in showings):
-        writers = dict.fromkeys(describe(each.writer or {}) for each in showings)
-        where += f", reading models of {'; '.join(writers)}"
-    link = f" (<{issue.upstream.replace('|', '%7C')}>)" if issue.upstream else ""
-    shows = some_of(list(dict.fromkeys(map(_shows_as, showings))), 3)
-    shows += "; intermittent" * issue.intermittent
-    summary, workaround = prose(issue.summary) + link, prose(issue.workaround)
-    summary += escape(f" Owner: {issue.owner}.") * bool(issue.owner)
-    summary += f" Expires on {issue.expires}." * bool(issue.expires)
-    return f"| `{issue.id}` | {escape(where)} | {summary} | {escape(shows)} | {workaround} |"
-
-
-def _shows_as(issue: KnownIssue) -> str:
-    if issue.mismatch:
-        return "NaN" if issue.mismatch == "nan" else f"wrong {issue.mismatch}"
-    shows = issue.exception or issue.signal or str(issue.outcome)
-    return shows + (f" in {place}" if (place := issue.frame or issue.stage) else "")
+    summary = prose(issue.summary)
+    if issue.upstream:
+        summary += f" (<{issue.upstream.replace('|', '%7C')}>)"
+    if issue.owner:
+        summary += escape(f" Owner: {issue.owner}.")
+    if issue.expires:
+        summary += f" Expires on {issue.expires}."
+    where, how = prose(where_it_shows(issue)), escape(how_it_shows(issue))
+    return f"| `{issue.id}` | {where} | {summary} | {how} | {prose(issue.workaround)} |"

@@ -1,19 +1,20 @@
 """Turns what happened to a test into its outcome, in the light of the known issues."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from paddle_matrix import resources
-from paddle_matrix.config.cells import Cell, facts_of
-from paddle_matrix.config.known_issues import INSTRUCTION_SETS, MARKED_STAGES, KnownIssue
-from paddle_matrix.config.selectors import Facts, matches_test, selects
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.known_issues import MARKED_STAGES, KnownIssue
+from paddle_matrix.config.selectors import matches_test, selects
 from paddle_matrix.errors import suggest
+from paddle_matrix.faults.baseline import Baseline, size_of
+from paddle_matrix.faults.fault import Fault
+from paddle_matrix.faults.issue_index import IssueIndex
+from paddle_matrix.faults.matching import is_same_failure, observed_facts
 from paddle_matrix.results.model import NO_SUBJECT, Case, IssueNote, Outcome, Subject
-from paddle_matrix.running.faults import Fault
-from paddle_matrix.running.issue_index import IssueIndex
 from paddle_matrix.running.job import Job
 from paddle_matrix.text import one_line, printable, shortened
 
@@ -29,17 +30,7 @@ class Attempt:
     faults: list[Fault] = field(default_factory=list)
     skip: str | None = None
     off_label: str = ""  # how it left the cell's label
-
-
-def observed_facts(cell: Cell, observed: Mapping[str, Any]) -> Facts:
-    """What the `cells` of a known issue can ask about."""
-    facts = facts_of(cell.axes, observed["paddle"])
-    python = observed["python"]
-    facts["python"] = (*facts.get("python", ()), python, python.rpartition(".")[0])
-    facts["numpy"] = (*facts.get("numpy", ()), observed["numpy"])
-    usable = observed.get("isa", ())
-    facts["isa"] = tuple(each if each in usable else f"no-{each}" for each in INSTRUCTION_SETS)
-    return facts
+    largest_error: float | None = None
 
 
 class Judge:
@@ -50,6 +41,7 @@ class Judge:
         self._job, self._facts = job, facts
         listed = (showing for entry in job.issues_in_force for showing in entry.issue.showings)
         showings = [each for each in listed if selects(each.cells, facts)]
+        self._baseline = Baseline(resources.BASELINE, cell.axes["ir"], observed)
         self._index = IssueIndex(showings)
         self._of_any_model = [each for each in showings if "*" in each.operators]
 
@@ -83,6 +75,12 @@ class Judge:
         issues = [self.explaining(attempt, fault) for fault in faults]
         unexplained = [fault for fault, issue in zip(faults, issues, strict=True) if not issue]
         if not unexplained and issues[0]:
+            for fault, issue in zip(faults, issues, strict=True):
+                if issue and (was := self._departure(attempt, issue, fault)):
+                    message = one_line(
+                        f"the known fault {issue.id} has changed: {was}. {fault.message}"
+                    )
+                    return Case(Outcome.FAILED, message, detail, failure=fault.failure)
             first = faults[0]
             return Case(
                 Outcome.KNOWN, first.message, detail, "", issues[0].id, failure=first.failure
@@ -94,6 +92,16 @@ class Judge:
         worst = max(unexplained, key=lambda fault: fault.ended_process)
         limit = self._limit_behind(attempt, worst) if attempt.subject.writer else ""
         return Case(Outcome(worst.outcome), worst.message, detail, "", limit, failure=worst.failure)
+
+    def _departure(self, attempt: Attempt, issue: KnownIssue, fault: Fault) -> str:
+        """How wrong it is known to be, in words, if it is now wrong otherwise."""
+        error, bound = attempt.largest_error, issue.largest_error
+        if bound is not None and (error is None or error > bound):
+            return f"it was off by at most {bound:g}"
+        if not fault.mismatch:
+            return ""
+        size = size_of(fault.mismatch, error, fault.message)
+        return self._baseline.departure(attempt.test, attempt.subject.loader, issue.id, size)
 
     def _limit_behind(self, attempt: Attempt, fault: Fault) -> str:
         """An entry about any model says why another cell's did not load. It excuses nothing."""
@@ -144,20 +152,6 @@ def _without_fault(attempt: Attempt, listed: Sequence[KnownIssue]) -> Case:
 
 def _is_about_loader(issue: KnownIssue, attempt: Attempt) -> bool:
     return issue.is_about(attempt.subject.loader, attempt.test)
-
-
-def is_same_failure(issue: KnownIssue, fault: Fault) -> bool:
-    return (
-        fault.outcome == issue.outcome
-        and issue.stage in (None, fault.stage)
-        and issue.exception in (None, fault.exception)
-        and issue.mismatch in (None, fault.mismatch)
-        and (issue.signal is None or issue.signal.upper() == fault.signal.upper())
-        and (issue.message is None or re.search(issue.message, fault.text) is not None)
-        and (issue.frame is None or any(issue.frame in frame for frame in fault.frames))
-        # The time may have gone on an earlier stage.
-        and not (issue.stage and issue.outcome == "timeout" and fault.waited < (issue.timeout or 0))
-    )
 
 
 def check_every_entry_matches(job: Job, collected: Collection[str]) -> None:

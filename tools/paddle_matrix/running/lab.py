@@ -14,9 +14,9 @@ from paddle_matrix import system
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.envs.store import Environment, EnvironmentStore
+from paddle_matrix.faults.fault import Fault
 from paddle_matrix.results.model import Cases, Record, Result, Status, Verdict, decide
 from paddle_matrix.running.cell import prepare
-from paddle_matrix.running.faults import Fault
 from paddle_matrix.running.findings import Broken, require_proof
 from paddle_matrix.running.life import START_SECONDS
 from paddle_matrix.running.process import Event, Silence

@@ -74,7 +74,7 @@ def _covers(use: WaiverUse, refusal: Refusal, required: Requirements) -> bool:
     waiver, test = use.waiver, refusal.test
     return (
         refusal.kind != EVIDENCE
-        and selects(waiver.cells, required.matrix.by_id[refusal.cell].facts)
+        and selects(waiver.cells, required.facts_of(refusal.cell))
         and (waiver.refusals is None or refusal.kind in waiver.refusals)
         and (waiver.tests is None or any(test and matches_test(e, test) for e in waiver.tests))
     )

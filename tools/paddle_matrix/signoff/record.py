@@ -60,7 +60,8 @@ def as_markdown(decision: Decision) -> str:
         for table in _tables(decision):
             yield from (f"## {table.title}", "", *markdown.table(table.header, table.rows))
 
-    return markdown.document(itertools.chain(lines(), grid_markdown.lines(decision.grid)))
+    results = grid_markdown.lines(decision.grid, "All results, whether required, waived or neither")
+    return markdown.document(itertools.chain(lines(), results))
 
 
 def as_html(decision: Decision) -> str:

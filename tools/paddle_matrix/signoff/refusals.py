@@ -33,6 +33,10 @@ def find_refusals(
     grid: Grid, required: Requirements, known: Sequence[Entry], today: Today
 ) -> Iterator[Refusal]:
     cells = list(dict.fromkeys(cell for own in required.by_kind.values() for cell in own))
+    for device, reason in required.devices_without_cells.items():
+        problem = f"the policy names this device, but it has no cell: {reason}"
+        fix = f"Give it one in {required.matrix.path}, take it out of the policy, or waive it."
+        yield Refusal("missing", device, problem, fix)
     for cell in cells:
         column = grid.by_id[cell.id]
         yield from _not_passed(cell, column)
@@ -41,6 +45,9 @@ def find_refusals(
             problem = f"{file} is damaged, or was changed after its run"
             yield Refusal(EVIDENCE, cell.id, problem, _again(cell, SUITES.name))
         for name, record in column.records.items():
+            is_required = name not in KINDS or KINDS[name].required_by(required.policy)
+            if not is_required and column.kinds[name] is Status.PASSED:
+                continue  # such as a slice of the census: nothing rests on it
             if name in KINDS and column.kinds[name] in (Status.PASSED, Status.FAILED):
                 cases = column.by_kind[name]
                 for gap in KINDS[name].gaps(required.matrix, required.policy, cell, record, cases):

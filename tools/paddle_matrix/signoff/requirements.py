@@ -7,7 +7,7 @@ from pathlib import Path
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.config.schema import Policy, Release
-from paddle_matrix.config.selectors import NEWEST, selects
+from paddle_matrix.config.selectors import NEWEST, Facts, names_value, selects
 from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.kinds import KINDS
 from paddle_matrix.results.discovery import Found
@@ -22,12 +22,19 @@ class Requirements:
     policy: Policy
     subject: str  # the release or candidate that "newest" stands for
     cells: list[Cell]
+    devices_without_cells: dict[str, str]  # that the policy names, each with the reason
 
     @property
     def by_kind(self) -> dict[str, list[Cell]]:
         """The cells that need a result of each kind."""
         kinds = (kind for kind in KINDS.values() if kind.required_by(self.policy))
         return {kind.name: kind.cells(self.matrix, self.cells) for kind in kinds}
+
+    def facts_of(self, refused: str) -> Facts:
+        """Of a cell, or of a device that has none, for a waiver to select."""
+        if refused in self.devices_without_cells:
+            return {"device": [refused], "paddle": [self.subject]}
+        return self.matrix.by_id[refused].facts
 
     @property
     def plan(self) -> list[tuple[Planned, str]]:
@@ -52,17 +59,27 @@ def requirements_of(
     if subject not in labels:
         raise UsageError(f"--release: there is no {subject!r}. {suggest(subject, labels)}")
 
-    def is_required(cell: Cell) -> bool:
+    def is_named(cell: Cell) -> bool:
         also = (NEWEST,) if cell.axes["paddle"] == subject else ()
         facts = {**cell.facts, "paddle": (*cell.facts["paddle"], *also)}
-        return cell.supported and selects(policies[name].cells, facts)
+        return selects(policies[name].cells, facts)
 
-    cells = list(filter(is_required, matrix.cells))
+    named = list(filter(is_named, matrix.cells))
+    cells = [cell for cell in named if cell.supported]
     if not cells:
         raise UsageError(
             f"{matrix.path}: policy.{name}.cells: requires no supported cell. Widen it."
         )
-    return Requirements(matrix, name, policies[name], subject, cells)
+    lacking = {
+        device: next(
+            (cell.reason or "" for cell in named if cell.axes["device"] == device),
+            "the release's `devices` leave it out",
+        )
+        for device in matrix.file.device
+        if names_value(policies[name].cells, "device", device)
+        and all(cell.axes["device"] != device for cell in cells)
+    }
+    return Requirements(matrix, name, policies[name], subject, cells, lacking)
 
 
 def with_found_candidates(matrix: Matrix, found: Sequence[Found]) -> Matrix:

@@ -1,0 +1,81 @@
+"""Where and how a known issue shows, in words."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+
+from paddle_matrix import resources
+from paddle_matrix.config.known_issues import KnownIssue
+from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.config.schema import Selector
+from paddle_matrix.config.selectors import accepts, alternatives, describe, listed, selects
+from paddle_matrix.text import natural, some_of
+
+_FORMATS = {"legacy": "`.pdmodel` files (legacy IR)", "pir": "`.json` files (PIR)"}
+_CONDITIONS = {"isa": "processor", "graph": "graph mode"}
+
+_Place = tuple[Selector, Selector]  # of the cell that runs a model, and of the one that saved it
+
+
+def where_it_shows(issue: KnownIssue) -> str:
+    """By the releases of the packaged matrix, as in "`.json` files (PIR) on 3.0.0 to 3.2.2"."""
+    places = [
+        (cells, writer)
+        for showing in issue.showings
+        for cells in alternatives(showing.cells)
+        for writer in alternatives(showing.writer or {})
+    ]
+    by_format = {name: _releases_in_words(places, ir) for ir, name in _FORMATS.items()}
+    said = [f"{name} on {releases}" for name, releases in by_format.items() if releases]
+    if set(by_format.values()) == {"every release"}:
+        said = ["Every release, in both formats"]
+    return "; ".join([*(said or [describe(issue.cells)]), *_shared_conditions(places)])
+
+
+def how_it_shows(issue: KnownIssue) -> str:
+    ways = some_of(list(dict.fromkeys(map(_way, issue.showings))), 3)
+    return f"{ways}; intermittent" if issue.intermittent else ways
+
+
+def _way(showing: KnownIssue) -> str:
+    if showing.mismatch:
+        return "NaN" if showing.mismatch == "nan" else f"wrong {showing.mismatch}"
+    way = showing.exception or showing.signal or str(showing.outcome)
+    return f"{way} in {place}" if (place := showing.frame or showing.stage) else way
+
+
+def _releases_in_words(places: Sequence[_Place], saved_as: str) -> str:
+    def shows_on(release: str) -> bool:
+        return any(
+            selects({"ir": writer.get("ir", cells.get("ir", saved_as))}, {"ir": [saved_as]})
+            and selects({"paddle": cells.get("paddle", release)}, {"paddle": [release]})
+            for cells, writer in places
+        )
+
+    # Before 3.0 nothing saves a .json, though one can be given to it.
+    is_read = any(
+        writer.get("ir") == "pir" and cells.get("ir") != "pir" for cells, writer in places
+    )
+    has_format = ">=3" if saved_as == "pir" and not is_read else ">=0"
+    releases = [each for each in _releases() if accepts(has_format, each)]
+    runs = [list(run) for shows, run in itertools.groupby(releases, shows_on) if shows]
+    if runs == [releases]:
+        return "every release"
+    return " and ".join(" to ".join(dict.fromkeys([run[0], run[-1]])) for run in runs)
+
+
+def _shared_conditions(places: Sequence[_Place]) -> list[str]:
+    """What else has to hold wherever it shows."""
+    (cells, writer), said = places[0], []
+    for axis, values in cells.items():
+        if axis not in ("ir", "paddle") and all(each.get(axis) == values for each, _ in places):
+            said.append(f"only with {_CONDITIONS.get(axis, axis)} {' or '.join(listed(values))}")
+    if "paddle" in writer and all(each.get("paddle") == writer["paddle"] for _, each in places):
+        said.append(f"only if saved by Paddle {' or '.join(listed(writer['paddle']))}")
+    return said
+
+
+@functools.cache
+def _releases() -> list[str]:
+    matrix = load_matrix(resources.DEFAULT_MATRIX)
+    return sorted((release.version for release in matrix.file.release), key=natural)
