@@ -65,6 +65,12 @@ ONE_TEST = [
         without_fault="known",
     ),
     Planted(
+        "predictor_adds_one",
+        "layers::operator_faults[trapezoid(x_N,dx=0.3)-predictor]",
+        "the known fault open-axis-taken-for-a-size has changed",
+        without_fault="known",
+    ),
+    Planted(
         "predictor_raises_another_error",
         "predictor::setting[memory_optim]",
         "ValueError.*a planted fault",

@@ -82,6 +82,10 @@ def executor_swaps_two_outputs(patch):
     _after(patch, paddle.static.Executor, "run", swap)
 
 
+def predictor_adds_one(patch):
+    _spoil_predictor_outputs(patch, lambda output: output + 1, onednn=False)
+
+
 def predictor_changes_dtype(patch):
     _spoil_predictor_outputs(patch, lambda output: output.astype("float64"), onednn=False)
 
