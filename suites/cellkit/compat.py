@@ -182,6 +182,15 @@ def instruction_sets() -> list[str]:
     return [name for name, bits in _ISA_BITS.items() if highest & bits == bits]
 
 
+def has_avx512() -> bool:
+    """Whatever oneDNN may use. Paddle can tell only from 3.0 on, so numpy is asked."""
+    import numpy
+
+    core = "core" if numpy.__version__.startswith("1.") else "_core"
+    extension = importlib.import_module(f"numpy.{core}._multiarray_umath")
+    return bool(extension.__cpu_features__.get("AVX512F"))
+
+
 def builds_pir() -> bool:
     """Which IR Paddle's Python side builds. Its guards switch that apart from the flag."""
     from paddle.base import framework

@@ -34,14 +34,14 @@ def issues(keys, also=""):
 
 @pytest.fixture
 def outcome(cli):
-    def judged(file, *faults, case="abs(x)", loader="jit", writer="", isa=("avx2",)):
+    def judged(file, *faults, case="abs(x)", loader="jit", writer="", **processor):
         matrix = load_matrix(ROOT / "matrix.toml")
         entries = load_known_issues([file], matrix.file)
         writers = {OLD: facts_of(matrix.by_id[OLD].axes, "2.6.2")}
         job = Job(matrix, [], 60, known_issues=entries, writers=writers)
-        observed = {"paddle": "3.3.1", "python": "3.11.7", "numpy": "2.4.6", "isa": isa}
+        observed = {"paddle": "3.3.1", "python": "3.11.7", "numpy": "2.4.6", "isa": ["avx2"]}
         attempt = Attempt("a.py::test[x]", Subject(case, loader, writer=writer), list(faults))
-        return Judge(job, matrix.by_id[AST], observed).judge(attempt).outcome
+        return Judge(job, matrix.by_id[AST], observed | processor).judge(attempt).outcome
 
     return judged
 
@@ -94,6 +94,12 @@ def test_a_fault_of_some_processors(outcome):
     file = issues(f'cases = ["abs(x)"]\ncells = {{ isa = "no-avx512_core" }}\n{ERROR}')
     assert outcome(file, RAISED) == "known"
     assert outcome(file, RAISED, isa=("avx2", "avx512_core")) == "failed"
+
+
+def test_a_limit_on_onednn_does_not_hide_what_the_processor_has(outcome):
+    file = issues(f'cases = ["abs(x)"]\ncells = {{ isa = "no-avx512f" }}\n{ERROR}')
+    assert outcome(file, RAISED, isa=("avx2",)) == "known"
+    assert outcome(file, RAISED, isa=("avx2",), avx512f=True) == "failed"
 
 
 @pytest.mark.parametrize(

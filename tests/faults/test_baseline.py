@@ -83,7 +83,9 @@ def test_another_system_or_onednn_on_another_processor_has_rows_of_its_own(measu
 
 
 def test_a_size_that_differs_between_two_runs_is_not_held(measured):
-    assert not measured(known(0.28), known(7e30))(9.0)
+    measured(known(0.28), paddle="3.0.0")
+    departure = measured(known(0.28), known(7e30))
+    assert not departure(9.0) and not departure(9.0, paddle="3.0.0")
 
 
 def test_measuring_does_not_accept_a_changed_fault(measured):

@@ -43,6 +43,7 @@ def observe(cell: Cell) -> dict[str, Any]:
         "numpy": np.__version__,
         "platform": f"{platform.system()} {platform.machine()}",
         "isa": compat.instruction_sets(),
+        "avx512f": compat.has_avx512(),
         **compat.features(),
         "pir": pir_is_on(),
         "flags": _flags_named_in_environment(),

@@ -38,9 +38,10 @@ _HOW = (
 _FOR_PEOPLE = ("summary", "workaround", "upstream", "owner", "expires")
 
 # What `cells = { isa = ... }` can ask for, each also as "no-...". oneDNN's names, oldest first.
+# The last is the processor's own, which Paddle's kernels use whatever oneDNN may.
 INSTRUCTION_SETS = (
     *("sse41", "avx", "avx2", "avx2_vnni", "avx512_core", "avx512_core_vnni"),
-    *("avx512_core_bf16", "avx512_core_fp16", "avx512_core_amx"),
+    *("avx512_core_bf16", "avx512_core_fp16", "avx512_core_amx", "avx512f"),
 )
 
 # An entry that names no loaders is about these, and never about one that was added later.

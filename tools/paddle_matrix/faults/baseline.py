@@ -48,9 +48,12 @@ class Baseline:
         rows = [
             row for row in _read(self._path).get(setting, {}).get(test, ()) if row.issue == issue
         ]
+        # What varied on one release may have agreed twice by chance on another.
+        if not rows or any(row.size is None for row in rows):
+            return ""
         # A release that is not recorded, such as a candidate, may be as wrong as any that is.
         rows = [row for row in rows if self._observed["paddle"] in row.releases] or rows
-        if not rows or any(row.size is None or _are_alike(row.size, size) for row in rows):
+        if any(_are_alike(row.size, size) for row in rows):
             return ""
         recorded = rows[-1].size
         return (

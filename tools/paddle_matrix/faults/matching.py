@@ -16,7 +16,7 @@ def observed_facts(cell: Cell, observed: Mapping[str, Any]) -> Facts:
     python = observed["python"]
     facts["python"] = (*facts.get("python", ()), python, python.rpartition(".")[0])
     facts["numpy"] = (*facts.get("numpy", ()), observed["numpy"])
-    usable = observed.get("isa", ())
+    usable = [*observed.get("isa", ()), *(["avx512f"] if observed.get("avx512f") else [])]
     facts["isa"] = tuple(each if each in usable else f"no-{each}" for each in INSTRUCTION_SETS)
     return facts
 
