@@ -23,6 +23,10 @@ def ids(cli, query, *more):
         ("AvgPool2D ceil_mode", "onednn-average-pooling"),
         ("mkldnn crashes with leaky_relu after conv2d", "onednn-conv-leaky-relu-segfault"),
         (UPSAMPLE, "onednn-upsample"),
+        (
+            "AssertionError: Optimizer set error, conv2d_7.b_0_velocity_0 should in state dict",
+            "optimizer-state-in-the-same-process",
+        ),
         (f'Traceback:\n  File "/home/me/serve.py", line 9\n{UPSAMPLE}', "onednn-upsample"),
     ],
 )

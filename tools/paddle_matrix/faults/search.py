@@ -12,43 +12,18 @@ MAX_QUERY = 100_000  # characters; a pasted error with its stacks has some thous
 _MAX_WORDS = 12  # a longer query is a pasted error
 
 _ENOUGH_OF_QUERY, _ENOUGH_OF_MESSAGE = 0.7, 0.75
-_COMMON = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "does",
-        "error",
-        "for",
-        "from",
-        "in",
-        "is",
-        "it",
-        "its",
-        "my",
-        "not",
-        "of",
-        "on",
-        "or",
-        "paddle",
-        "the",
-        "to",
-        "with",
-        "nn",
-        "functional",
-        "when",
-    ]
-)
+_COMMON = {
+    *("a", "an", "and", "are", "as", "at", "be", "by", "does", "for", "from", "in", "is", "it"),
+    *("its", "my", "not", "of", "on", "or", "the", "to", "when", "with"),
+    *("error", "functional", "nn", "paddle"),
+}
 _SIGNALS = {
     "SIGSEGV": "segmentation fault segfault",
     "SIGABRT": "aborted abort",
     "SIGFPE": "floating point exception",
 }
+# The syntax of a regular expression, and a name that Paddle generates, such as `linear_2.w_0`.
+_NOT_WORDS_OF_MESSAGE = re.compile(r"\\[a-zA-Z]|\(\?\w+\)|\w+_\d\w*")
 _MISMATCHES = {"values": "wrong numbers values silent", "nan": "nan"}
 
 
@@ -92,7 +67,7 @@ def _fit_as_error(query: str, words: frozenset[str], showing: KnownIssue) -> flo
         return 0.5 if is_named else 0.0
     if not showing.message:
         return 0.0
-    own = _words(re.sub(r"\\[a-zA-Z]|\(\?\w+\)", " ", showing.message))
+    own = _words(_NOT_WORDS_OF_MESSAGE.sub(" ", showing.message))
     weight = min(len(own), 10) / 10
     if own and re.search(showing.message, query):
         return 2.0 + weight
