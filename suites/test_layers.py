@@ -2,9 +2,10 @@
 
 import pytest
 
+from cellkit import compat
 from cellkit.cases import CASES
 from cellkit.cases.case import each_case
-from cellkit.cases.census.quick import QUICK
+from cellkit.cases.census.quick import QUICK, WITHOUT_AVX512
 from cellkit.cases.layers import LAYERS
 from cellkit.loaders import FILE_LOADERS
 from cellkit.marks import each_loader
@@ -28,6 +29,8 @@ def exports(cell):
 @each_case({name: CASES[name] for name in QUICK})
 def test_operator_faults(case, loader, cell, exports, tmp_path):
     """One small case of each silent fault and each crash that the census has found."""
+    if case in WITHOUT_AVX512 and compat.has_avx512():
+        pytest.skip("this fault shows only on a processor without AVX-512")
     if case not in exports:
         exports[case] = tmp_path / "model", CASES[case].export(cell, tmp_path / "model")
     prefix, samples = exports[case]

@@ -1,6 +1,13 @@
 """One small case of each silent fault and each crash. These run in the default suites too."""
 
+WITHOUT_AVX512 = (
+    "fused_layer_norm+getitem(seq,6,6,0.1,begin_norm_axis=2,0)",
+    "linear+reshape+transpose+getitem+getitem+transpose+matmul+softmax+getitem+matmul+transpose"
+    "(seq,6x96,96,(0,0,3,2,16),(2,0,3,1,4),p,0,p,1,(0,1,3,2),a,p..ffd3)-fixed",
+)
+
 QUICK = (
+    *WITHOUT_AVX512,
     "add(x,0.1)",
     "avg_pool2d(img,3,2,1,ceil_mode=True,exclusive=False)",
     "BatchNorm2D(img,4,weight_attr=False,bias_attr=False)",
