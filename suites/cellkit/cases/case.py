@@ -47,5 +47,6 @@ class Case:
 def each_case(cases: Mapping[str, Case], tag: str = SUITES) -> pytest.MarkDecorator:
     """Parametrize `case` with the names of those that have the tag."""
     names = [name for name, case in cases.items() if tag in case.tags]
-    marked = [pytest.param(name, marks=pytest.mark.about(case=name)) for name in names]
+    # pytest would number a long name in place of showing it.
+    marked = [pytest.param(name, id=name, marks=pytest.mark.about(case=name)) for name in names]
     return pytest.mark.parametrize("case", marked)
