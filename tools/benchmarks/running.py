@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks.measuring import NOX, TOOL, Figure, best_of, disk_mib, environment, measure
 from paddle_matrix import resources
+from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.project.sources import builtin_source
 from paddle_matrix.results.discovery import read_own_result
@@ -74,11 +75,18 @@ def cold_setup(folder: Path) -> Iterator[Figure]:
 
 
 def warm_cell(folder: Path) -> Iterator[Figure]:
-    cell = load_matrix(resources.DEFAULT_MATRIX).groups["pir-cpu"][0].id
+    matrix = load_matrix(resources.DEFAULT_MATRIX)
+    cell = matrix.groups["pir-cpu"][0].id
     whole = measure([*TOOL, "run", cell], folder)
     result = read_own_result(folder / "results" / cell)
     assert result is not None and result.record.python is not None
-    fatal = [f"--deselect={test}" for test, case in result.cases.items() if case.ended_process]
+    # A memory error can end bare pytest some tests later.
+    corrupting = {each.issue.id for each in known_issues_of(matrix) if each.issue.intermittent}
+    fatal = [
+        f"--deselect={test}"
+        for test, case in result.cases.items()
+        if case.ended_process or case.issue in corrupting
+    ]
     bare = [result.record.python, "-m", "pytest", "-p", "cellkit.plugin", "-p", "no:cacheprovider"]
     bare += ["--tb=short", *builtin_source().pytest_arguments(), *fatal]
     # The record has no value of a variable that may be a secret.
