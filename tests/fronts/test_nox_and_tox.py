@@ -67,6 +67,8 @@ def test_tox_never_calls_a_session_with_no_device_ok(checkout, ci, status, said)
     ran = process([*TOX, "-e", "pir-xpu,list"], checkout, os.environ | {"CI": ci})
     assert ran.status == status
     assert f"  pir-xpu: {said}" in ran.out
+    assert "no xpu device here" in ran.words
+    assert "  list: OK" in ran.out
 
 
 def test_a_mistake_in_the_matrix_ends_nox_with_2(checkout):

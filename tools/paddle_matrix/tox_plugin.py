@@ -50,6 +50,8 @@ def tox_add_core_config(core_conf: ConfigSet, state: State) -> None:
             package="skip",
             commands=[Command([*_command("run", name), *passed_on])],
             allowlist_externals=[sys.executable],
+            # In CI tox lists what it installed, with a pip that may not be there. It is nothing.
+            list_dependencies_command=Command([sys.executable, "-c", ""]),
             pass_env=["*"],  # the tool decides what reaches a cell
             set_env={"PYTHONPATH": os.fspath(Path(__file__).parent.parent)},
         )
