@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, settings
 from paddle_matrix import resources, system
 from paddle_matrix.config import known_issues
 from paddle_matrix.envs import store
-from paddle_matrix.running.life import Life
+from paddle_matrix.running.monitor import WorkerMonitor
 from shared_import.servers import Servers
 from support import AST, OLD, ROOT, tool
 
@@ -96,13 +96,13 @@ def hang_at(monkeypatch):
     """Has a test named `test_hang*` run out of time as it enters that stage, and no other test."""
 
     def at(stage):
-        def on_step(life, event):
-            real(life, event)
-            if life.stage == stage and "::test_hang" in (life.test or ""):
-                life.limit = 0
+        def on_step(monitor, event):
+            real(monitor, event)
+            if monitor.stage == stage and "::test_hang" in (monitor.test or ""):
+                monitor.limit = 0
 
-        real = Life.on_step
-        monkeypatch.setattr(Life, "on_step", on_step)
+        real = WorkerMonitor.on_step
+        monkeypatch.setattr(WorkerMonitor, "on_step", on_step)
 
     return at
 

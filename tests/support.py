@@ -22,7 +22,7 @@ from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.kinds import KINDS
 from paddle_matrix.project.sources import sources_of
-from paddle_matrix.results.model import Case, Outcome, Result, Wheel, decide
+from paddle_matrix.results.model import Outcome, Result, TestResult, Wheel, decide
 from paddle_matrix.results.store import write_result
 from paddle_matrix.running.cell import Run
 from paddle_matrix.running.job import Job
@@ -165,8 +165,8 @@ def make_result(results, cell_id=AST, tests=None, *, plan=(), matrix=None, obsta
     run = Run.start(job, Path(results), [cells[each] for each in plan or [cell_id]])
     cases = {
         test: case
-        if isinstance(case, Case)
-        else Case(Outcome(case), "" if case == "passed" else "why")
+        if isinstance(case, TestResult)
+        else TestResult(Outcome(case), "" if case == "passed" else "why")
         for test, case in (
             {"suites/test_a.py::test_one": "passed"} if tests is None else tests
         ).items()

@@ -191,7 +191,7 @@ def test_a_new_operator_is_in_the_wheels_list(cell, monkeypatch):
 
 def test_the_table_and_its_data_from_inside_a_cell(cli):
     entries = known_issues_of(load_matrix(ROOT / "matrix.toml"))
-    cases = [[case for each in e.issue.showings for case in each.cases] for e in entries]
+    cases = [[case for each in e.issue.matchers for case in each.cases] for e in entries]
     listed = [case for own in cases for case in own]
     files = ("known_wrong.toml", "known_crashes.toml")
     serious = {

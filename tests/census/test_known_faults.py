@@ -15,7 +15,7 @@ from paddle_matrix.faults.fault import Fault
 from paddle_matrix.project.evidence import Evidence
 from paddle_matrix.project.sources import sources_of
 from paddle_matrix.proposals.drafting import _pattern
-from paddle_matrix.results.model import Case, Failure, Outcome, Subject
+from paddle_matrix.results.model import Failure, Outcome, Subject, TestResult
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.judging import Attempt, Judge
 from support import AST, ROOT, SOT, edit, make_result, write, write_matrix
@@ -141,12 +141,15 @@ def test_only_what_decides_outcomes_is_evidence(cli):
 
 def wrong(calls):
     failure = Failure("compare", "AssertionError", "values")
-    return Case(Outcome.FAILED, "off", subject=Subject(calls, "jit", calls=calls), failure=failure)
+    return TestResult(
+        Outcome.FAILED, "off", subject=Subject(calls, "jit", calls=calls), failure=failure
+    )
 
 
 def test_drafts_part_wrong_numbers_by_operator_and_name_only_the_cells_that_fail(cli):
     right = {
-        f"c.py::t[{n}]": Case(Outcome.PASSED, subject=Subject(n, "jit", calls=n)) for n in "rs"
+        f"c.py::t[{n}]": TestResult(Outcome.PASSED, subject=Subject(n, "jit", calls=n))
+        for n in "rs"
     }
     pool = {"c.py::t[pool]": wrong("pool"), "c.py::t[pool+r]": wrong("pool+r")}
     make_result("r", AST, right | pool | {"c.py::t[div+s]": wrong("div+s"), "c.py::u": "missing"})

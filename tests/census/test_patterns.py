@@ -31,11 +31,11 @@ def test_export(cell):
             CASES[name].export(cell, pathlib.Path(cell.ir, name, "model"))
 """
 SHOWINGS = [
-    showing
+    matcher
     for entry in known_issues_of(load_matrix(ROOT / "matrix.toml"))
-    for showing in entry.issue.showings
-    if entry.path.parent.name == "census" and showing.operators and showing.cases
-    if showing.stage != "export"
+    for matcher in entry.issue.matchers
+    if entry.path.parent.name == "census" and matcher.operators and matcher.cases
+    if matcher.stage != "export"
 ]
 pytestmark = pytest.mark.paddle
 

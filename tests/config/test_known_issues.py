@@ -109,7 +109,7 @@ def test_a_later_loader_has_to_be_named(job_with, change, failing, passing):
 def test_each_builtin_crash_or_hang_says_where():
     issues = (entry.issue for entry in known_issues_of(load_matrix(ROOT / "matrix.toml")))
     # Corrupt memory takes the process down anywhere.
-    steady = (each for issue in issues if not issue.intermittent for each in issue.showings)
+    steady = (each for issue in issues if not issue.intermittent for each in issue.matchers)
     deaths = [issue for issue in steady if issue.outcome in ("crashed", "timeout")]
     assert deaths
     assert [issue.id for issue in deaths if not (issue.stage or issue.frame)] == []

@@ -14,7 +14,7 @@ from paddle_matrix import cli as command
 from paddle_matrix.config.promise import is_promised
 from paddle_matrix.config.schema import Promise
 from paddle_matrix.exchange import rounds
-from paddle_matrix.results.model import Case, Outcome, Result, Subject
+from paddle_matrix.results.model import Outcome, Result, Subject, TestResult
 from support import AST, OLD, ROOT, SOT, make_wheel, write, write_matrix
 
 STORED = ROOT / "tests/stored/version_1/models"
@@ -101,7 +101,7 @@ class Readers:
 
     def weigh(self, writer, model, loader, outcome):
         subject = Subject(case=model, loader=loader, writer=writer)
-        return self.outcomes({"read": Case(Outcome(outcome), subject=subject)})["read"]
+        return self.outcomes({"read": TestResult(Outcome(outcome), subject=subject)})["read"]
 
 
 def contents(folder):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.results.discovery import read_own_result
-from paddle_matrix.results.model import Case, Outcome, Wheel
+from paddle_matrix.results.model import Outcome, TestResult, Wheel
 from paddle_matrix.results.store import write_result
 from support import AST, MATRIX, SOT, commands_in, make_result, one_cell_project, write
 
@@ -33,7 +33,7 @@ def nights(*strips, seconds=None, wheels=None, cell=AST):
     """A run for each letter. The tests are named a.py::t0 and so on, and a space is no result."""
     for night in range(len(strips[0])):
         tests = {
-            f"a.py::t{n}": Case(
+            f"a.py::t{n}": TestResult(
                 Outcome(WORDS[each[night]]), seconds=seconds[n][night] if seconds else 0
             )
             for n, each in enumerate(strips)

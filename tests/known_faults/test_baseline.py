@@ -10,7 +10,7 @@ from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.faults.baseline import Baseline
 from paddle_matrix.faults.fault import Fault
 from paddle_matrix.project.sources import builtin_source
-from paddle_matrix.results.model import Case, Failure, Outcome, Subject
+from paddle_matrix.results.model import Failure, Outcome, Subject, TestResult
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.judging import Attempt, Judge
 from support import AST, ROOT, make_result, write
@@ -23,7 +23,7 @@ def known(size, loader="predictor-onednn", issue=ISSUE, outcome=Outcome.KNOWN):
     mismatch = "shape" if isinstance(size, str) else "values"
     message, error = (size, None) if isinstance(size, str) else ("off", size)
     failure, subject = Failure(mismatch=mismatch), Subject(loader=loader)
-    return Case(
+    return TestResult(
         outcome, message, issue=issue, subject=subject, failure=failure, largest_error=error
     )
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from paddle_matrix.reports.terminal import command_lines, document, wrap
-from paddle_matrix.results.model import Case, Failure, Outcome, Subject
+from paddle_matrix.results.model import Failure, Outcome, Subject, TestResult
 from paddle_matrix.text import printable_name
 from support import AST, SOT, make_result
 
@@ -21,7 +21,7 @@ HOSTILE = printable_name('=cmd|<script>alert(1)</script> [x](http://a.test) @all
 @pytest.fixture
 def hostile(cli):
     tests = {
-        HOSTILE: Case(Outcome.FAILED, HOSTILE, HOSTILE),
+        HOSTILE: TestResult(Outcome.FAILED, HOSTILE, HOSTILE),
         "::error::x": "failed",
         "ok": "passed",
     }
@@ -32,7 +32,7 @@ def hostile(cli):
 def test_text_groups_one_fault_into_one_item_within_100_columns(cli):
     for cell in (AST, SOT):
         tests = {
-            f"suites/test_a.py::test[{'漢' * 70}{n}]": Case(
+            f"suites/test_a.py::test[{'漢' * 70}{n}]": TestResult(
                 Outcome.FAILED, f"off by {n} in /tmp/{cell}"
             )
             for n in range(20)
@@ -72,7 +72,7 @@ def test_markdown_keeps_text_as_text(hostile):
 
 def test_markdown_is_cut_visibly_below_one_mebibyte(cli):
     words = (f"{n:x}".translate(str.maketrans("0123456789", "ghijklmnop")) for n in range(3000))
-    make_result("results", tests={w: Case(Outcome.FAILED, w + "漢" * 200) for w in words})
+    make_result("results", tests={w: TestResult(Outcome.FAILED, w + "漢" * 200) for w in words})
     text = cli("grid", "--format", "markdown").out
     assert 800_000 < len(text.encode()) < 2**20
     assert "Cut here" in text.splitlines()[-1]
@@ -113,7 +113,7 @@ def test_exchange_has_a_writer_by_reader_table_that_shows_crashes(cli):
         Outcome.SKIPPED: Failure(stage="export"),
         Outcome.INCOMPATIBLE: Failure(stage="load", exception="AssertionError"),  # no wrong numbers
     }
-    tests = {o.value: Case(o, subject=about, failure=each) for o, each in failures.items()}
+    tests = {o.value: TestResult(o, subject=about, failure=each) for o, each in failures.items()}
     make_result("results", tests=tests, kind="exchange")
     for name in ("text", "markdown", "html"):
         report = cli("grid", "--format", name).out
@@ -123,16 +123,16 @@ def test_exchange_has_a_writer_by_reader_table_that_shows_crashes(cli):
 
 def test_causes_go_by_data_and_not_by_the_numbers_in_a_message(cli):
     def wrong(message, error):
-        return Case(
+        return TestResult(
             Outcome.FAILED, message, failure=Failure(mismatch="values"), largest_error=error
         )
 
     def crash(stage):
         failure = Failure(stage, ending="crashed", signal="SIGSEGV", frame="Run")
-        return Case(Outcome.CRASHED, "died on SIGSEGV", failure=failure)
+        return TestResult(Outcome.CRASHED, "died on SIGSEGV", failure=failure)
 
     cases = [wrong("at []: got -1", 0.5), wrong("not bit-equal", 2.0), crash("load"), crash("run")]
-    cases += [Case(Outcome.FAILED, f"bad {each}") for each in ("[-1, 4]", "[3]", "[]")]
+    cases += [TestResult(Outcome.FAILED, f"bad {each}") for each in ("[-1, 4]", "[3]", "[]")]
     make_result("results", tests={str(number): case for number, case in enumerate(cases)})
     assert re.findall(r"(?m)^\* (.*)", cli("grid").out) == [
         "failed: bad [-1, 4]",

@@ -7,11 +7,11 @@ from paddle_matrix import reports
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results.discovery import find_results
-from paddle_matrix.results.model import Case, Failure, Outcome, Status, Subject
+from paddle_matrix.results.model import Failure, Outcome, Status, Subject, TestResult
 from support import AST, SOT, make_result
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
-CRASH = Case(Outcome.CRASHED, "died on SIGSEGV", "the stack", "last words")
+CRASH = TestResult(Outcome.CRASHED, "died on SIGSEGV", "the stack", "last words")
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def show(blank_page, tmp_path):
 
 @pytest.fixture
 def page(show, tmp_path):
-    same = {"a.py::same": "passed", MARKUP: Case(Outcome.FAILED, MARKUP, MARKUP)}
+    same = {"a.py::same": "passed", MARKUP: TestResult(Outcome.FAILED, MARKUP, MARKUP)}
     make_result(tmp_path / "r", AST, same | {"a.py::known": "known", "z.py::dies": "passed"})
     make_result(tmp_path / "r", SOT, same | {"a.py::known": "passed", "z.py::dies": CRASH})
     return show(merge(find_results([str(tmp_path / "r")])))
@@ -88,7 +88,7 @@ def test_it_follows_the_dark_setting(page):
 
 
 def test_a_large_grid_draws_only_a_part_and_filters_the_whole(show):
-    cases = {f"test_{number:04}": Case(Outcome.PASSED) for number in range(2000)}
+    cases = {f"test_{number:04}": TestResult(Outcome.PASSED) for number in range(2000)}
     page = show(Grid([Column(f"cell-{n}", Status.PASSED, cases=cases) for n in range(100)]))
     drawn = rows(page).count()
     assert 0 < drawn < 100
@@ -100,7 +100,9 @@ def test_a_large_grid_draws_only_a_part_and_filters_the_whole(show):
 
 def census_case(calls, loader, outcome="passed", operators="", **failure):
     subject = Subject(calls, loader, calls=calls, operators=operators)
-    return Case(Outcome(outcome), subject=subject, failure=Failure(**failure) if failure else None)
+    return TestResult(
+        Outcome(outcome), subject=subject, failure=Failure(**failure) if failure else None
+    )
 
 
 def test_operators_come_silent_faults_first_and_can_be_searched(show):

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from paddle_matrix.results.model import Case, Outcome
+from paddle_matrix.results.model import Outcome, TestResult
 from support import AST, OLD, SOT, make_result, one_cell_project, tool, write
 
 pytestmark = pytest.mark.paddle
@@ -90,8 +90,8 @@ def test_search_takes_several_words_and_the_issues_text(visit):
 
 
 def test_text_and_outcome_match_in_the_same_cell(visit, runs):
-    make_result(runs / "two", AST, {"a.py::t": Case(Outcome.KNOWN, "the needle")})
-    make_result(runs / "two", SOT, {"a.py::t": Case(Outcome.FAILED, "the hay")})
+    make_result(runs / "two", AST, {"a.py::t": TestResult(Outcome.KNOWN, "the needle")})
+    make_result(runs / "two", SOT, {"a.py::t": TestResult(Outcome.FAILED, "the hay")})
     tool(runs, "grid", "two", "-o", "two.html")
     assert names(visit("two.html", "#q=needle&outcome=known")) == ["a.py::t"]
     assert names(visit("two.html", "#q=needle&outcome=failed")) == []

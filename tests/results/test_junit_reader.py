@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from paddle_matrix.results.discovery import read_own_result
 from paddle_matrix.results.junit_reader import read_report
-from paddle_matrix.results.model import Case, Outcome, Wheel
+from paddle_matrix.results.model import Outcome, TestResult, Wheel
 from paddle_matrix.text import one_line, printable, printable_name
 from support import make_result, write
 
@@ -91,7 +91,7 @@ def test_header_counts_that_merely_differ_are_normal(cli):
     ids=["bom", "crlf", "utf-16", "blank line", "latin-1"],
 )
 def test_a_cells_report_keeps_its_seal_however_it_is_saved(tmp_path, save):
-    tests = {"a.py::tëst": Case(Outcome.FAILED, "über", "two\nlines")}
+    tests = {"a.py::tëst": TestResult(Outcome.FAILED, "über", "two\nlines")}
     report = read_report(save((make_result(tmp_path, tests=tests) / "junit.xml").read_text()))
     assert (report.problem, report.cases) == (None, tests)
 
@@ -103,7 +103,10 @@ def test_a_cells_report_keeps_its_seal_however_it_is_saved(tmp_path, save):
 )
 def test_any_name_message_and_outcome_come_back_as_written(tmp_path, name, text, outcome):
     detail = "" if outcome in (Outcome.PASSED, Outcome.FIXED) else printable(text)
-    tests = {printable_name(name): Case(outcome, one_line(text), detail), "b": Case(Outcome.PASSED)}
+    tests = {
+        printable_name(name): TestResult(outcome, one_line(text), detail),
+        "b": TestResult(Outcome.PASSED),
+    }
     report = read_report((make_result(tmp_path, tests=tests) / "junit.xml").read_bytes())
     assert (report.problem, report.cases) == (None, tests)
 

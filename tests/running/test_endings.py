@@ -2,7 +2,7 @@
 
 import pytest
 
-from paddle_matrix.running.life import Life
+from paddle_matrix.running.monitor import WorkerMonitor
 from support import AST, known_issues, write
 
 pytestmark = pytest.mark.paddle
@@ -96,13 +96,13 @@ def test_a_skip_after_a_crash_that_cannot_be_tried_again_is_not_green(run, tmp_p
 
 
 def test_what_keeps_the_process_alive_is_named_with_its_test(run, monkeypatch):
-    def out_of_time_at_the_end(life, event):
-        after(life, event)
+    def out_of_time_at_the_end(monitor, event):
+        after(monitor, event)
         if event["event"] == "finished":
-            life.limit = 0
+            monitor.limit = 0
 
-    after = Life.after
-    monkeypatch.setattr(Life, "after", out_of_time_at_the_end)
+    after = WorkerMonitor.after
+    monkeypatch.setattr(WorkerMonitor, "after", out_of_time_at_the_end)
     suite = """
         import multiprocessing, threading, time
         def test_thread(): threading.Thread(target=time.sleep, args=[600], name="poller").start()

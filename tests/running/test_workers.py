@@ -246,7 +246,7 @@ def test_a_share_may_be_empty_but_not_lost(tmp_path, two_cores, second_share, st
 
 
 def test_a_crash_whose_handler_deadlocks_is_a_crash_and_not_a_hang(tmp_path, monkeypatch):
-    monkeypatch.setattr("paddle_matrix.running.life._GLANCE_SECONDS", 0.1)
+    monkeypatch.setattr("paddle_matrix.running.monitor._GLANCE_SECONDS", 0.1)
     suite = """
     import faulthandler
     def test_stuck():
@@ -289,7 +289,7 @@ def test_paddles_crash_report_fits_the_signal_stack(tmp_path):
 
 
 def test_a_split_jobs_worker_is_replaced_after_so_many_tests(tmp_path, monkeypatch):
-    monkeypatch.setattr("paddle_matrix.running.relay._TESTS_OF_A_WORKER", 4)
+    monkeypatch.setattr("paddle_matrix.running.restarting._TESTS_OF_A_WORKER", 4)
     suite = """
     @pytest.mark.parametrize("number", range(11))
     def test_it(number):

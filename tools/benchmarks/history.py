@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.measuring import TOOL, Figure, best_of, in_another_process
 from paddle_matrix import reports
 from paddle_matrix.grid.merge import grid_of
-from paddle_matrix.results.model import Case, Outcome, Record, Result, decide
+from paddle_matrix.results.model import Outcome, Record, Result, TestResult, decide
 from paddle_matrix.results.store import write_result
 
 _RUNS, _FEWER, _CELLS, _TESTS = 365, 36, 15, 500
@@ -44,7 +44,7 @@ def _write_runs(folder: Path) -> None:
         for number in range(_CELLS):
             axes = {"ir": "pir", "device": "cpu", "graph": "ast", "paddle": f"3.{number}.0"}
             cases = {
-                test: Case(
+                test: TestResult(
                     Outcome.FAILED if rng.random() < _FAILING else Outcome.PASSED,
                     seconds=round(seconds * machine * rng.uniform(0.8, 1.25), 3),
                 )

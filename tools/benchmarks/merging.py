@@ -15,13 +15,13 @@ from benchmarks.measuring import (
     require_cells,
 )
 from paddle_matrix.results.model import (
-    Case,
     Failure,
     Outcome,
     Record,
     Result,
     Status,
     Subject,
+    TestResult,
     decide,
 )
 from paddle_matrix.results.store import write_result
@@ -78,11 +78,13 @@ def _write_reports(folder: Path, count: int) -> None:
         cases = {}
         for test in range(_CASES):
             about, error = Subject(f"model_{test}", "jit"), float(f"{chance.random() / 1e6:.3g}")
-            case = Case(Outcome.PASSED, seconds=chance.random(), subject=about, largest_error=error)
+            case = TestResult(
+                Outcome.PASSED, seconds=chance.random(), subject=about, largest_error=error
+            )
             if chance.random() < _FAILING:
                 message = f"AssertionError: output 0 is off by up to {chance.random():.3g}"
                 trace, failure = chance.randbytes(500).hex(" ", 8), Failure("compare", "", "values")
-                case = Case(Outcome.FAILED, message, trace, subject=about, failure=failure)
+                case = TestResult(Outcome.FAILED, message, trace, subject=about, failure=failure)
             cases[f"suites/test_group_{test // 100}.py::test_round_trip[model_{test}-jit]"] = case
         axes = {"ir": "pir", "device": "cpu", "graph": "ast", "paddle": f"3.{number}.0"}
         record = Record(

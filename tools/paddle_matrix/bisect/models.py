@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from paddle_matrix.bisect.releases import Line
 from paddle_matrix.bisect.search import Trial
-from paddle_matrix.check.causes import Place, places_of, symptom
+from paddle_matrix.check.causes import RouteResult, places_of, symptom
 from paddle_matrix.check.examination import Examination
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.report import Report
@@ -48,7 +48,7 @@ class ModelTrials:
         result = Report([examination], followed, bench, self._words).result(cell)
         return Trial.of(release, result.record)
 
-    def _dead_end(self, problem: str, place: Place) -> MatrixError:
+    def _dead_end(self, problem: str, place: RouteResult) -> MatrixError:
         assert place.judgement.fault is not None
         cell, loader = place.route.cell.id, place.route.loader
         said = f"{problem} ({place.route}: {symptom(place.judgement.fault)})."

@@ -10,10 +10,10 @@ from paddle_matrix.census.shrinking import Shrinker, symptom_of
 from paddle_matrix.config.known_issues import KnownIssue
 from paddle_matrix.faults.fault import Fault
 from paddle_matrix.grid.causes import MISMATCHES
-from paddle_matrix.results.model import FAILING, Case, Cases, Failure, Outcome
+from paddle_matrix.results.model import FAILING, Failure, Outcome, TestResult, TestResults
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     line: str
     fault: Fault
     issue: KnownIssue | None
@@ -22,9 +22,9 @@ class Finding(NamedTuple):
 class Diagnoser:
     def __init__(self, shrinker: Shrinker, recogniser: Recogniser) -> None:
         self._shrinker, self._recogniser = shrinker, recogniser
-        self._first_of_cause: dict[object, Finding] = {}
+        self._first_of_cause: dict[object, Diagnosis] = {}
 
-    def diagnose(self, line: str, cases: Mapping[str, Case]) -> Cases:
+    def diagnose(self, line: str, cases: Mapping[str, TestResult]) -> TestResults:
         """`cases` are one graph's, in the order of the loaders."""
         right = [each.subject.loader for each in cases.values() if each.outcome is Outcome.PASSED]
         smallest: list[str] = []
@@ -34,21 +34,25 @@ class Diagnoser:
             if case.outcome in FAILING and case.failure
         }
 
-    def _diagnose(self, line: str, case: Case, witness: str | None, smallest: list[str]) -> Case:
+    def _diagnose(
+        self, line: str, case: TestResult, witness: str | None, smallest: list[str]
+    ) -> TestResult:
         loader = case.subject.loader
         again = self._shrinker.fault_of(line, loader)
         assert case.failure is not None
         if again is None or again.failure != case.failure:
             return self._unrepeated(line, case, case.failure, again)
-        finding = self._find(line, loader, witness, smallest)
-        smallest.append(finding.line)
-        detail = f"The graph: {line}\nThe smallest: {finding.line}\n\n{case.detail}"
-        failure = replace(case.failure, smallest=finding.line)
-        if finding.issue:
-            return _as_known(replace(case, detail=detail, failure=failure), finding.issue)
-        return replace(case, message=self._words_for(finding), detail=detail, failure=failure)
+        diagnosis = self._find(line, loader, witness, smallest)
+        smallest.append(diagnosis.line)
+        detail = f"The graph: {line}\nThe smallest: {diagnosis.line}\n\n{case.detail}"
+        failure = replace(case.failure, smallest=diagnosis.line)
+        if diagnosis.issue:
+            return _as_known(replace(case, detail=detail, failure=failure), diagnosis.issue)
+        return replace(case, message=self._words_for(diagnosis), detail=detail, failure=failure)
 
-    def _unrepeated(self, line: str, case: Case, failure: Failure, again: Fault | None) -> Case:
+    def _unrepeated(
+        self, line: str, case: TestResult, failure: Failure, again: Fault | None
+    ) -> TestResult:
         """It is a memory error, or it depends on what ran before. Neither can be shrunk."""
         fault = Fault(
             case.outcome,
@@ -66,32 +70,32 @@ class Diagnoser:
         then = "fails in another way" if again else "does not fail"
         return replace(case, message=f"{case.message}. In a process of its own, it {then}: {line}")
 
-    def _find(self, line: str, loader: str, witness: str | None, hints: Sequence[str]) -> Finding:
+    def _find(self, line: str, loader: str, witness: str | None, hints: Sequence[str]) -> Diagnosis:
         """A known fault must not hide another, so what is left without it is tried too."""
         shrinker = self._shrinker
-        finding = self._finding(shrinker.shrink(line, loader, witness, hints), loader)
-        if not finding.issue:
-            smallest = shrinker.shrink(finding.line, loader, witness, screened=False)
-            finding = self._finding(smallest, loader)
-        rest = finding.issue and shrinker.ask("remainder", line=line, small=finding.line)
+        diagnosis = self._diagnosis(shrinker.shrink(line, loader, witness, hints), loader)
+        if not diagnosis.issue:
+            smallest = shrinker.shrink(diagnosis.line, loader, witness, screened=False)
+            diagnosis = self._diagnosis(smallest, loader)
+        rest = diagnosis.issue and shrinker.ask("remainder", line=line, small=diagnosis.line)
         if rest and shrinker.fault_of(rest, loader):
             is_right = witness and not shrinker.fault_of(rest, witness)
             other = self._find(rest, loader, witness if is_right else None, ())
-            return finding if other.issue else other
-        return finding
+            return diagnosis if other.issue else other
+        return diagnosis
 
-    def _finding(self, line: str, loader: str) -> Finding:
+    def _diagnosis(self, line: str, loader: str) -> Diagnosis:
         fault = self._shrinker.fault_of(line, loader)
         assert fault is not None
-        return Finding(line, fault, self._recogniser.issue_of(line, loader, fault))
+        return Diagnosis(line, fault, self._recogniser.issue_of(line, loader, fault))
 
-    def _words_for(self, finding: Finding) -> str:
+    def _words_for(self, diagnosis: Diagnosis) -> str:
         """The same for all graphs that shrink to the same functions, and fail in the same way."""
-        cause = self._shrinker.ask("calls", line=finding.line), symptom_of(finding.fault)
-        line, fault, _ = self._first_of_cause.setdefault(cause, finding)
+        cause = self._shrinker.ask("calls", line=diagnosis.line), symptom_of(diagnosis.fault)
+        line, fault, _ = self._first_of_cause.setdefault(cause, diagnosis)
         words = MISMATCHES.get(fault.mismatch) or f"{fault.message}, in the {fault.stage} stage"
         return f"{words}. The smallest graph: {line}"
 
 
-def _as_known(case: Case, issue: KnownIssue) -> Case:
+def _as_known(case: TestResult, issue: KnownIssue) -> TestResult:
     return replace(case, outcome=Outcome.KNOWN, issue=issue.id, log="")

@@ -31,7 +31,7 @@ def graph_names(count: int, seed: int, only_tests: Sequence[str]) -> list[str]:
 def draw(matrix: Matrix, names: Sequence[str]) -> dict[str, str]:
     """Each name's line. No option plays a part, nor any known issue but the built-in ones."""
     entries = load_known_issues(resources.BUILTIN_ISSUES, matrix.file)
-    listed = sorted({case for e in entries for each in e.issue.showings for case in each.cases})
+    listed = sorted({case for e in entries for each in e.issue.matchers for case in each.cases})
     cell, lines = home_cell(matrix), []
     say(f"Drawing {plural(len(names), 'graph')} in {cell.id}.")
     with Labs(matrix, [PROBES]) as labs:

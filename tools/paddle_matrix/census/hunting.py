@@ -12,7 +12,7 @@ from paddle_matrix.census.shrinking import Shrinker
 from paddle_matrix.census.unconverted import with_refusals_skipped
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.faults.matching import observed_facts
-from paddle_matrix.results.model import FAILING, Cases, Result
+from paddle_matrix.results.model import FAILING, Result, TestResults
 from paddle_matrix.running.batch import retire_results, run_cells
 from paddle_matrix.running.cell import Run
 from paddle_matrix.running.job import Job
@@ -35,14 +35,14 @@ def hunt(run: Run, cells: Sequence[Cell], count: int, seed: int, *, resume: bool
     return run_cells(replace(run, job=hunting), cells, resume=resume)
 
 
-def _diagnosed(job: Job, cell: Cell, lines: Mapping[str, str], cases: Cases) -> Cases:
+def _diagnosed(job: Job, cell: Cell, lines: Mapping[str, str], cases: TestResults) -> TestResults:
     """If the cell breaks on the way, the rest stay red as they are."""
     cases = with_refusals_skipped(cases)
     failed = {case.subject.case for case in cases.values() if case.outcome in FAILING}
-    by_graph: dict[str, Cases] = {name: {} for name in lines if name in failed}
+    by_graph: dict[str, TestResults] = {name: {} for name in lines if name in failed}
     for test, case in cases.items():
         by_graph.get(case.subject.case, {})[test] = case
-    diagnosed: Cases = {}
+    diagnosed: TestResults = {}
 
     def diagnose() -> None:
         lab = labs.get(cell)

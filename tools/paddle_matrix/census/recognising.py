@@ -20,10 +20,10 @@ class Recogniser:
         self._shrinker = shrinker
         # Graphs are float32, though a function may compute in another dtype on its way.
         foreign = set(shrinker.ask("cases_of_other_dtypes") or ())
-        self._showings = [
+        self._matchers = [
             each
             for entry in entries
-            for each in entry.issue.showings
+            for each in entry.issue.matchers
             if selects(each.cells, facts)
             and selects(each.writer or {}, facts)
             and not (each.cases and foreign.issuperset(each.cases))
@@ -46,22 +46,22 @@ class Recogniser:
         return next(held, None)
 
     def _failing_alike(self, loader: str, fault: Fault) -> list[KnownIssue]:
-        in_reach = (e for e in self._showings if e.stage == "export" or e.is_about(loader, ""))
+        in_reach = (e for e in self._matchers if e.stage == "export" or e.is_about(loader, ""))
         return [each for each in in_reach if is_same_failure(each, fault)]
 
-    def _describes(self, showing: KnownIssue, line: str, size: int, is_twin: bool) -> bool:
-        if showing.operators == [_ANY] and (showing.message or showing.frame):
+    def _describes(self, matcher: KnownIssue, line: str, size: int, is_twin: bool) -> bool:
+        if matcher.operators == [_ANY] and (matcher.message or matcher.frame):
             return True
-        graph = self._shrinker.exported_graph(line) if showing.operators else None
+        graph = self._shrinker.exported_graph(line) if matcher.operators else None
         if graph is None:
-            return is_twin or bool(showing.passes and not showing.operators)
-        fitting = (each for each in showing.operators if is_twin or _has_room(each, size))
+            return is_twin or bool(matcher.passes and not matcher.operators)
+        fitting = (each for each in matcher.operators if is_twin or _has_room(each, size))
         return any(holds(graph, pattern) for pattern in fitting)
 
-    def _cures(self, showing: KnownIssue, line: str, loader: str) -> bool:
-        if not showing.passes:
+    def _cures(self, matcher: KnownIssue, line: str, loader: str) -> bool:
+        if not matcher.passes:
             return True
-        return self._shrinker.fault_of(line, loader, tuple(showing.passes)) is None
+        return self._shrinker.fault_of(line, loader, tuple(matcher.passes)) is None
 
 
 def _has_room(pattern: str, size: int) -> bool:

@@ -14,7 +14,7 @@ from paddle_matrix.exchange.archive import Entry, read_archive
 from paddle_matrix.exchange.reading import Reading
 from paddle_matrix.exchange.rounds import write_round
 from paddle_matrix.kinds.census import WRITE
-from paddle_matrix.results.model import FAILING, Case, Cases, Result
+from paddle_matrix.results.model import FAILING, Result, TestResult, TestResults
 from paddle_matrix.running.batch import retire_results, run_cells
 from paddle_matrix.running.cell import Run
 from paddle_matrix.running.job import Job
@@ -79,7 +79,7 @@ def _identity(entry: Entry | None, *, is_kept: bool) -> str:
 
 
 def _with_coverage(job: Job, asked: Mapping[str, object], notes: Path) -> Job:
-    def amend(cell: Cell, version: str, cases: Cases) -> Cases:
+    def amend(cell: Cell, version: str, cases: TestResults) -> TestResults:
         operators = coverage.operators_by_case(notes / cell.id)
         weighed = with_refusals_skipped(job.amend(cell, version, cases))
         return {test: _for_keeping(case, operators) for test, case in weighed.items()}
@@ -93,7 +93,7 @@ def _with_coverage(job: Job, asked: Mapping[str, object], notes: Path) -> Job:
     )
 
 
-def _for_keeping(case: Case, operators: Mapping[str, list[str]]) -> Case:
+def _for_keeping(case: TestResult, operators: Mapping[str, list[str]]) -> TestResult:
     change = msgspec.structs.replace
     if not case.subject.writer and (own := operators.get(case.subject.case)):
         case = change(case, subject=change(case.subject, operators=" ".join(own)))

@@ -3,7 +3,7 @@
 import re
 
 from paddle_matrix.config.loaders import ALL_LOADERS
-from paddle_matrix.results.model import FAILING, Case, Cases, Outcome
+from paddle_matrix.results.model import FAILING, Outcome, TestResult, TestResults
 from paddle_matrix.text import one_line
 
 # It says so only in its log, and then aborts the process.
@@ -12,12 +12,12 @@ _REFUSAL = re.compile(
 )
 
 
-def with_refusals_skipped(cases: Cases) -> Cases:
+def with_refusals_skipped(cases: TestResults) -> TestResults:
     """A model that loads is judged by its numbers, whatever the converter said."""
     return {test: _skipped(case) or case for test, case in cases.items()}
 
 
-def _skipped(case: Case) -> Case | None:
+def _skipped(case: TestResult) -> TestResult | None:
     loader = ALL_LOADERS.get(case.subject.loader)
     if not (loader and loader.api == "onnx" and case.outcome in FAILING):
         return None
@@ -25,4 +25,6 @@ def _skipped(case: Case) -> Case | None:
     if not said:
         return None
     reason = one_line(f"paddle2onnx refuses it: {said[0]}")
-    return Case(Outcome.SKIPPED, reason.rstrip(","), seconds=case.seconds, subject=case.subject)
+    return TestResult(
+        Outcome.SKIPPED, reason.rstrip(","), seconds=case.seconds, subject=case.subject
+    )

@@ -22,7 +22,7 @@ _STAGES = {"load": "does not load", "run": "does not run"}
 
 
 @dataclass(frozen=True)
-class Place:
+class RouteResult:
     """One route of one model, and its verdict."""
 
     examination: Examination
@@ -62,16 +62,18 @@ class Place:
 @dataclass
 class Cause:
     fault: Fault
-    places: list[Place] = field(default_factory=list)
+    places: list[RouteResult] = field(default_factory=list)
 
 
-def places_of(examination: Examination, bench: Bench, entries: Sequence[Entry]) -> Iterator[Place]:
+def places_of(
+    examination: Examination, bench: Bench, entries: Sequence[Entry]
+) -> Iterator[RouteResult]:
     graph = examination.model.export.graph
     for cell in examination.cells:
         for route in examination.routes(cell) if isinstance(bench.labs.get(cell), Lab) else ():
             verdict = examination.verdict(route)
             issues = cited(entries, bench, route, graph, verdict.fault) if verdict.fault else []
-            yield Place(examination, route, verdict, issues)
+            yield RouteResult(examination, route, verdict, issues)
 
 
 def cited(
@@ -86,7 +88,7 @@ def cited(
     return list({issue.id: issue for issue in found}.values())
 
 
-def causes_of(places: Sequence[Place]) -> list[Cause]:
+def causes_of(places: Sequence[RouteResult]) -> list[Cause]:
     causes: dict[object, Cause] = {}
     for place in places:
         if fault := place.judgement.fault:

@@ -28,16 +28,16 @@ def issues_for(
 ) -> list[KnownIssue]:
     """Those of the cell with these facts that fail in this way, in a graph with these operators."""
     found: dict[str, KnownIssue] = {}
-    for showing in (each for entry in entries for each in entry.issue.showings):
+    for matcher in (each for entry in entries for each in entry.issue.matchers):
         if (
-            showing.operators
-            and selects(showing.cells, facts)
-            and _is_of_format(showing, graph)
-            and showing.is_about(loader, "")
-            and is_same_failure(showing, fault)
-            and any(holds(graph, pattern) for pattern in showing.operators)
+            matcher.operators
+            and selects(matcher.cells, facts)
+            and _is_of_format(matcher, graph)
+            and matcher.is_about(loader, "")
+            and is_same_failure(matcher, fault)
+            and any(holds(graph, pattern) for pattern in matcher.operators)
         ):
-            found.setdefault(showing.id, showing)
+            found.setdefault(matcher.id, matcher)
     return list(found.values())
 
 
@@ -51,9 +51,9 @@ def common_name(operator: Operator) -> str:
     return _RENAMED.get(operator.name) or _LEGACY_SPELLING.sub("", operator.name)
 
 
-def _is_of_format(showing: KnownIssue, graph: Graph) -> bool:
+def _is_of_format(matcher: KnownIssue, graph: Graph) -> bool:
     """Of its writer, a model tells only the IR."""
-    writers = showing.writer if isinstance(showing.writer, list) else [showing.writer or {}]
+    writers = matcher.writer if isinstance(matcher.writer, list) else [matcher.writer or {}]
     return any(selects({"ir": each.get("ir", graph.ir)}, {"ir": [graph.ir]}) for each in writers)
 
 

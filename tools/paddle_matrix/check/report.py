@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 from packaging.version import Version
 
-from paddle_matrix.check.causes import Cause, Place, causes_of, symptom, word_for
+from paddle_matrix.check.causes import Cause, RouteResult, causes_of, symptom, word_for
 from paddle_matrix.check.examination import Examination, cells_of
 from paddle_matrix.check.judging import weaknesses
 from paddle_matrix.check.model import Model
@@ -17,7 +17,7 @@ from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR
 from paddle_matrix.exports.arrays import load_arrays
 from paddle_matrix.grid.merge import grid_of
 from paddle_matrix.grid.model import Advice, Grid
-from paddle_matrix.results.model import Case, IssueNote, Outcome, Result, Subject
+from paddle_matrix.results.model import IssueNote, Outcome, Result, Subject, TestResult
 from paddle_matrix.text import (
     Mark,
     Table,
@@ -42,7 +42,7 @@ _MAX_EXCERPT, _MAX_SENTENCE, _MAX_CITED = 8000, 2000, 3
 @dataclass(frozen=True)
 class Report:
     examinations: Sequence[Examination]
-    places: Sequence[Place]
+    places: Sequence[RouteResult]
     bench: Bench
     words: Sequence[str]  # the flags that every command of this report needs
 
@@ -81,7 +81,7 @@ class Report:
         for each in asking if own else ():
             for loader in each.model.loaders:
                 about = self._subject(each, loader)
-                skip = Case(
+                skip = TestResult(
                     Outcome.SKIPPED, f"{loader} does not apply to this device", subject=about
                 )
                 cases.setdefault(self._id(each, loader), skip)
@@ -102,16 +102,16 @@ class Report:
     def _id(self, examination: Examination, loader: str) -> str:
         return f"{examination.model.name}::" * self.is_of_many + loader
 
-    def _test(self, place: Place) -> str:
+    def _test(self, place: RouteResult) -> str:
         return self._id(place.examination, place.route.loader)
 
     def _subject(self, examination: Examination, loader: str) -> Subject:
         return Subject(case=examination.model.name * self.is_of_many, loader=loader)
 
-    def _case(self, place: Place) -> Case:
+    def _case(self, place: RouteResult) -> TestResult:
         ran, fault = place.examination.runs[place.route], place.judgement.fault
         error = place.judgement.largest_error
-        case = Case(
+        case = TestResult(
             Outcome.PASSED,
             seconds=round(ran.seconds, 3),
             subject=self._subject(place.examination, place.route.loader),
@@ -268,17 +268,17 @@ class Report:
                 yield self._command("explain", model.path, "--on", cell.id, *flags)
                 yield from self._bisect(own[0])
 
-    def _in_own_format(self, place: Place) -> list[str]:
+    def _in_own_format(self, place: RouteResult) -> list[str]:
         """The same release, in the IR mode that wrote the model."""
         axes = place.route.cell.axes | {"ir": place.examination.model.export.graph.ir}
         twin = self.bench.matrix.by_id.get("-".join(axes.values()))
         return [twin.id] if twin and twin.supported else []
 
-    def _bisect(self, bad: Place) -> Iterator[str]:
+    def _bisect(self, bad: RouteResult) -> Iterator[str]:
         """Only where that loader was right in an earlier release, run as `bisect` would run it."""
         matrix = self.bench.matrix
 
-        def release_of(place: Place) -> Version | None:
+        def release_of(place: RouteResult) -> Version | None:
             cell = place.route.cell
             is_usual = cell.axes["ir"] == matrix.default_ir(cell.wheels.version)
             is_like = (place.examination, place.route.loader) == (bad.examination, bad.route.loader)
@@ -300,8 +300,8 @@ class Report:
         return command_line(["paddle-matrix", *map(str, words), *self.words])
 
 
-def _by(places: Iterable[Place]) -> dict[tuple[str, Cell], list[Place]]:
-    groups: dict[tuple[str, Cell], list[Place]] = {}
+def _by(places: Iterable[RouteResult]) -> dict[tuple[str, Cell], list[RouteResult]]:
+    groups: dict[tuple[str, Cell], list[RouteResult]] = {}
     for place in places:
         groups.setdefault((place.examination.model.name, place.route.cell), []).append(place)
     return groups

@@ -54,7 +54,7 @@ MARKED_STAGES = get_args(_MarkedStage)
 _Failing = Literal["failed", "error", "crashed", "timeout"]
 
 
-class Showing(Table, frozen=True, kw_only=True):
+class IssueMatcher(Table, frozen=True, kw_only=True):
     """Where a fault shows, and how."""
 
     tests: Annotated[list[_Words], Meta(description="Test ids, in which '*' is a wildcard.")] = []
@@ -91,7 +91,7 @@ class Showing(Table, frozen=True, kw_only=True):
         )
 
 
-class KnownIssue(Showing, frozen=True, kw_only=True):
+class KnownIssue(IssueMatcher, frozen=True, kw_only=True):
     id: Annotated[
         str,
         Meta(pattern=r"^[\w.-]+$", description="A short unique name.", examples=["rnn-hangs"]),
@@ -111,14 +111,14 @@ class KnownIssue(Showing, frozen=True, kw_only=True):
         ]
         | None
     ) = None
-    also: list[Showing] = []
+    also: list[IssueMatcher] = []
 
     @property
-    def showings(self) -> list["KnownIssue"]:
+    def matchers(self) -> list["KnownIssue"]:
         """Itself, and each of `also` with whichever half it leaves out: where, or how."""
         first = replace(self, also=[])
 
-        def own_keys(other: Showing) -> dict[str, Any]:
+        def own_keys(other: IssueMatcher) -> dict[str, Any]:
             names = _WHERE * other.says_where + _HOW * bool(other.outcome)
             return {name: getattr(other, name) for name in names}
 
@@ -138,12 +138,12 @@ class Entry:
     path: Path
     position: int
 
-    def key(self, showing: int = 0) -> Key:
+    def key(self, matcher: int = 0) -> Key:
         """Of the entry, or from 1 on of an `also` in it."""
-        return ("issue", self.position, *(("also", showing - 1) if showing else ()))
+        return ("issue", self.position, *(("also", matcher - 1) if matcher else ()))
 
-    def mistake(self, key: str, problem: str, showing: int = 0) -> UsageError:
-        where = (*self.key(showing), key)
+    def mistake(self, key: str, problem: str, matcher: int = 0) -> UsageError:
+        where = (*self.key(matcher), key)
         return Mistake(where, f"({self.issue.id}) {problem}").in_file(self.path)
 
 
@@ -156,13 +156,13 @@ def load_known_issues(paths: Sequence[Path], matrix: MatrixFile) -> list[Entry]:
     for path in {path.resolve(): path for path in paths}.values():
         for position, issue in enumerate(read_toml(path, _KnownIssuesFile).issue):
             entry = Entry(issue, path, position)
-            for number, showing in enumerate([issue, *issue.also]):
+            for number, matcher in enumerate([issue, *issue.also]):
                 try:
-                    check_selectors(showing.cells, axes, (*entry.key(number), "cells"))
-                    check_selectors(showing.writer or {}, axes, (*entry.key(number), "writer"))
+                    check_selectors(matcher.cells, axes, (*entry.key(number), "cells"))
+                    check_selectors(matcher.writer or {}, axes, (*entry.key(number), "writer"))
                 except Mistake as mistake:
                     raise mistake.in_file(path) from None
-                for key, problem in (*_half_said(showing, is_first=not number), *_vague(showing)):
+                for key, problem in (*_half_said(matcher, is_first=not number), *_vague(matcher)):
                     raise entry.mistake(key, problem, number)
             first = entries.setdefault(issue.id, entry)
             if first.path in resources.BUILTIN_ISSUES and path not in resources.BUILTIN_ISSUES:
@@ -178,35 +178,35 @@ def digest_of_issues(entries: Iterable[Entry]) -> str:
     return digest_of([msgspec.to_builtins(entry.issue) | unworded for entry in entries])
 
 
-def _half_said(showing: Showing, *, is_first: bool) -> Iterator[tuple[str, str]]:
+def _half_said(matcher: IssueMatcher, *, is_first: bool) -> Iterator[tuple[str, str]]:
     """An `also` may leave out all of where it shows, or all of how, but not a part of either."""
 
     def says(names: Sequence[str]) -> bool:
-        return any(getattr(showing, name) for name in names)
+        return any(getattr(matcher, name) for name in names)
 
-    if not showing.says_where and (is_first or says(_WHERE) or not says(_HOW)):
+    if not matcher.says_where and (is_first or says(_WHERE) or not says(_HOW)):
         yield "tests", "is missing. Give at least one test id, or `cases` or `operators`."
-    if showing.outcome is None and (is_first or says(_HOW)):
+    if matcher.outcome is None and (is_first or says(_HOW)):
         yield "outcome", f"is missing. Add one of {', '.join(map(repr, _EVIDENCE))}."
 
 
-def _vague(showing: Showing) -> Iterator[tuple[str, str]]:
-    raises = showing.outcome in ("failed", "error")
-    if showing.outcome and not (raises and showing.mismatch):
-        for name in _EVIDENCE[showing.outcome]:
-            if getattr(showing, name) is None:
-                yield name, f"is missing. Add it: outcome {showing.outcome!r} needs it."
-    if showing.frame and raises:
+def _vague(matcher: IssueMatcher) -> Iterator[tuple[str, str]]:
+    raises = matcher.outcome in ("failed", "error")
+    if matcher.outcome and not (raises and matcher.mismatch):
+        for name in _EVIDENCE[matcher.outcome]:
+            if getattr(matcher, name) is None:
+                yield name, f"is missing. Add it: outcome {matcher.outcome!r} needs it."
+    if matcher.frame and raises:
         yield "frame", "is for a crash or a hang. Use `message` or `stage`."
-    if showing.mismatch and not raises:
+    if matcher.mismatch and not raises:
         yield "mismatch", "is for wrong outputs. Remove it, or use the outcome 'failed'."
-    if showing.largest_error and showing.mismatch != "values":
+    if matcher.largest_error and matcher.mismatch != "values":
         yield "largest_error", "is for wrong numbers. Remove it, or add mismatch = 'values'."
-    for pattern in showing.operators:
+    for pattern in matcher.operators:
         if problem := why_no_pattern(pattern):
             yield "operators", problem
     try:
-        re.compile(showing.message or "")
+        re.compile(matcher.message or "")
     except (re.error, RecursionError, OverflowError) as error:
         yield "message", f"is not a regular expression ({error}). Escape brackets with a backslash."
 

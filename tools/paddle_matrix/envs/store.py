@@ -153,7 +153,7 @@ class EnvironmentStore:
     def _resolve_latest(
         self, name: str, wheels: WheelSet, interpreter: Interpreter, log: Log
     ) -> Wheel:
-        """Today's nightly or, where its index cannot be reached, the last one resolved."""
+        """CurrentInputs's nightly or, where its index cannot be reached, the last one resolved."""
         if name not in self._latest:
             last = self._folder / ".latest" / f"{name}.json"
             try:

@@ -25,7 +25,7 @@ from paddle_matrix.files import (
     write_atomically,
 )
 from paddle_matrix.locks import holding_lock
-from paddle_matrix.results.model import PASSING, Case, Cases, Result, Wheel, worse
+from paddle_matrix.results.model import PASSING, Result, TestResult, TestResults, Wheel, worse
 
 ARCHIVE_SCHEMA = 1
 MANIFEST_FILE = "manifest.json"
@@ -47,7 +47,7 @@ class Writer(msgspec.Struct, frozen=True):
 
 class SavedModel(msgspec.Struct, frozen=True):
     test: str
-    case: Case  # how the writing went
+    case: TestResult  # how the writing went
     files: dict[str, str]  # name to SHA-256; empty if it could not be written
 
 
@@ -160,17 +160,17 @@ def _undo_unfinished(folder: Path) -> None:
                 shutil.rmtree(place)
 
 
-def lacking_from(manifest: Manifest | None, result: Result) -> Cases:
+def lacking_from(manifest: Manifest | None, result: Result) -> TestResults:
     """The writes that tell the entry something new: a model, or another reason for its lack."""
 
-    def is_news(case: Case) -> bool:
+    def is_news(case: TestResult) -> bool:
         old = manifest.models.get(case.subject.case) if manifest else None
         return old is None or (
             not old.files and (old.case.outcome, old.case.issue) != (case.outcome, case.issue)
         )
 
     # Where several tests wrote one model, the worst outcome stands for it.
-    worst: dict[str, tuple[str, Case]] = {}
+    worst: dict[str, tuple[str, TestResult]] = {}
     for test, case in result.cases.items():
         first = worst.setdefault(case.subject.case, (test, case))[1]
         if worse(first, case) is not first:

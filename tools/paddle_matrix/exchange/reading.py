@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from paddle_matrix.config.cells import Cell, facts_of
 from paddle_matrix.config.promise import is_promised
 from paddle_matrix.exchange.archive import Entry, SavedModel
-from paddle_matrix.results.model import Case, Cases, Failure, Outcome, Result, Status
+from paddle_matrix.results.model import Failure, Outcome, Result, Status, TestResult, TestResults
 from paddle_matrix.running.job import Job
 
 WRITE_TEST = "suites/jobs/exchange_write.py"
@@ -56,7 +56,7 @@ class Reading:
             amend=self._amend,
         )
 
-    def _amend(self, cell: Cell, version: str, cases: Cases) -> Cases:
+    def _amend(self, cell: Cell, version: str, cases: TestResults) -> TestResults:
         reads = {
             test: self._weigh(case, cell, version) if case.subject.writer else case
             for test, case in cases.items()
@@ -64,7 +64,7 @@ class Reading:
         own = self._own_writing(cell) if self.shows_writing else {}
         return own | reads | self._lost_writers()
 
-    def _weigh(self, case: Case, reader: Cell, version: str) -> Case:
+    def _weigh(self, case: TestResult, reader: Cell, version: str) -> TestResult:
         """A crash or a hang stays what it is: nothing excuses taking the process down."""
         manifest = self.entries[case.subject.writer].manifest
         writer = manifest.writer
@@ -87,13 +87,13 @@ class Reading:
             return replace(case, outcome=Outcome.MISSING, message=case.message + remedy)
         return case
 
-    def _own_writing(self, cell: Cell) -> Cases:
+    def _own_writing(self, cell: Cell) -> TestResults:
         if cell.id in self.written:
             return self.written[cell.id].cases
         entry = self.entries.get(cell.id)
         return {m.test: m.case for m in entry.manifest.models.values()} if entry else {}
 
-    def _lost_writers(self) -> Cases:
+    def _lost_writers(self) -> TestResults:
         """A writer that was planned, and left no models, must not just drop out of the table."""
         present = {name for name, entry in self.entries.items() if entry.manifest.models}
         lost = {}
@@ -101,5 +101,5 @@ class Reading:
             record = self.written[cell.id].record if cell.id in self.written else None
             if cell.id not in present and not (record and record.status is Status.UNAVAILABLE):
                 reason = record.reason if record else "the archive has no models of this writer"
-                lost[f"{self.write_test}::{cell.id}"] = Case(Outcome.MISSING, reason)
+                lost[f"{self.write_test}::{cell.id}"] = TestResult(Outcome.MISSING, reason)
         return lost

@@ -5,7 +5,7 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 
-from paddle_matrix.check.causes import Place, cited, places_of, symptom, word_for
+from paddle_matrix.check.causes import RouteResult, cited, places_of, symptom, word_for
 from paddle_matrix.check.examination import Examination, examine
 from paddle_matrix.check.judging import judge
 from paddle_matrix.check.model import Model
@@ -62,7 +62,7 @@ class Inquiry:
 
     # The whole model
 
-    def _examine(self) -> list[Place]:
+    def _examine(self) -> list[RouteResult]:
         """The red routes that there is something to explain about."""
         model, bench, explanation = self._model, self._bench, self.explanation
         [examination] = examine([model], bench, keep_running=True)
@@ -99,7 +99,7 @@ class Inquiry:
         explanation.other_format = [each.route for each in red if each.is_of_other_format]
         return [each for each in red if not each.is_of_other_format]
 
-    def _investigate(self, place: Place) -> None:
+    def _investigate(self, place: RouteResult) -> None:
         route, fault, prober = place.route, place.judgement.fault, self._prober
         assert fault is not None
         say(f"{route}: {word_for(fault)}: {symptom(fault)}")
@@ -133,7 +133,7 @@ class Inquiry:
                 cured = each.workaround.applied_to(route)
                 each.other_routes[route] = prober.is_right(cured, self._whole, each.failing.fault)
 
-    def _why_not(self, place: Place, fault: Fault) -> str:
+    def _why_not(self, place: RouteResult, fault: Fault) -> str:
         graph = self._model.export.graph
         if place.is_off_label:
             return "The device has no kernel for those, so there is no fault to isolate."
@@ -147,7 +147,7 @@ class Inquiry:
             return "No route of any release runs on these inputs. Do they suit the model?"
         return ""
 
-    def _give_up(self, place: Place, why: str) -> None:
+    def _give_up(self, place: RouteResult, why: str) -> None:
         assert place.judgement.fault is not None
         found = Unexplained(str(place.route), symptom(place.judgement.fault), why, place.issues)
         self.explanation.unexplained.append(found)

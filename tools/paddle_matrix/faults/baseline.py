@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from paddle_matrix.config.known_issues import Entry
-from paddle_matrix.results.model import Case, Outcome, Result
+from paddle_matrix.results.model import Outcome, Result, TestResult
 from paddle_matrix.text import natural
 
 BASELINE_SCHEMA = 1
@@ -105,7 +105,7 @@ def _measured(
     return measured
 
 
-def _size_of_known(case: Case) -> Size:
+def _size_of_known(case: TestResult) -> Size:
     if case.outcome is not Outcome.KNOWN or not case.failure or not case.failure.mismatch:
         return None
     return size_of(case.failure.mismatch, case.largest_error, case.message)

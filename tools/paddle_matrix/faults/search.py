@@ -48,7 +48,7 @@ def search(query: str, issues: Sequence[KnownIssue]) -> list[KnownIssue]:
         shared = sum(rarity[word] for word in words & each.words)
         share = shared / sum(rarity.values()) if words else 0.0
         is_about = share >= _ENOUGH_OF_QUERY and len(words) <= _MAX_WORDS
-        as_error = max(_fit_as_error(query, words, showing) for showing in each.issue.showings)
+        as_error = max(_fit_as_error(query, words, matcher) for matcher in each.issue.matchers)
         if is_about or as_error:
             prominence = len(words & each.about) / max(len(words), 1)
             scores[each.issue.id] = as_error + share + prominence / 2
@@ -56,20 +56,20 @@ def search(query: str, issues: Sequence[KnownIssue]) -> list[KnownIssue]:
     return sorted(found, key=lambda each: -scores[each.id])
 
 
-def _fit_as_error(query: str, words: frozenset[str], showing: KnownIssue) -> float:
+def _fit_as_error(query: str, words: frozenset[str], matcher: KnownIssue) -> float:
     """0 unless the query may be this failure. A longer message that fits says more."""
-    if showing.frame and showing.frame in query:
+    if matcher.frame and matcher.frame in query:
         return 3.0
-    if showing.signal:
+    if matcher.signal:
         is_named = (
-            showing.signal in query or _SIGNALS.get(showing.signal, "\0")[:12] in query.lower()
+            matcher.signal in query or _SIGNALS.get(matcher.signal, "\0")[:12] in query.lower()
         )
         return 0.5 if is_named else 0.0
-    if not showing.message:
+    if not matcher.message:
         return 0.0
-    own = _words(_NOT_WORDS_OF_MESSAGE.sub(" ", showing.message))
+    own = _words(_NOT_WORDS_OF_MESSAGE.sub(" ", matcher.message))
     weight = min(len(own), 10) / 10
-    if own and re.search(showing.message, query):
+    if own and re.search(matcher.message, query):
         return 2.0 + weight
     # Another operator, name or number in its place leaves most of the words as they were.
     share = len(own & words) / len(own) if len(own) >= 4 else 0.0
@@ -78,7 +78,7 @@ def _fit_as_error(query: str, words: frozenset[str], showing: KnownIssue) -> flo
 
 def _document(issue: KnownIssue) -> _Document:
     texts = [issue.workaround, *issue.passes]
-    for each in issue.showings:
+    for each in issue.matchers:
         texts += [*each.operators, *(each.loaders or ()), each.exception or "", each.frame or ""]
         texts += (name.partition("(")[0] for name in each.cases)
         texts += (test.partition("[")[2].partition("-")[0] for test in each.tests)

@@ -21,9 +21,9 @@ def where_it_shows(issue: KnownIssue) -> str:
     """By the releases of the packaged matrix, as in "`.json` files (PIR) on 3.0.0 to 3.2.2"."""
     places = [
         (cells, writer)
-        for showing in issue.showings
-        for cells in alternatives(showing.cells)
-        for writer in alternatives(showing.writer or {})
+        for matcher in issue.matchers
+        for cells in alternatives(matcher.cells)
+        for writer in alternatives(matcher.writer or {})
     ]
     by_format = {name: _releases_in_words(places, ir) for ir, name in _FORMATS.items()}
     said = [f"{name} on {releases}" for name, releases in by_format.items() if releases]
@@ -33,15 +33,15 @@ def where_it_shows(issue: KnownIssue) -> str:
 
 
 def how_it_shows(issue: KnownIssue) -> str:
-    ways = some_of(list(dict.fromkeys(map(_way, issue.showings))), 3)
+    ways = some_of(list(dict.fromkeys(map(_way, issue.matchers))), 3)
     return f"{ways}; intermittent" if issue.intermittent else ways
 
 
-def _way(showing: KnownIssue) -> str:
-    if showing.mismatch:
-        return "NaN" if showing.mismatch == "nan" else f"wrong {showing.mismatch}"
-    way = showing.exception or showing.signal or str(showing.outcome)
-    return f"{way} in {place}" if (place := showing.frame or showing.stage) else way
+def _way(matcher: KnownIssue) -> str:
+    if matcher.mismatch:
+        return "NaN" if matcher.mismatch == "nan" else f"wrong {matcher.mismatch}"
+    way = matcher.exception or matcher.signal or str(matcher.outcome)
+    return f"{way} in {place}" if (place := matcher.frame or matcher.stage) else way
 
 
 def _releases_in_words(places: Sequence[_Place], saved_as: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from paddle_matrix.grid.model import Column, Grid
-from paddle_matrix.results.model import FAILING, Case, Outcome
+from paddle_matrix.results.model import FAILING, Outcome, TestResult
 from paddle_matrix.text import some_of
 
 _NUMBER = r"[-+]?(?:\d[\d.]*(?:e[+-]?\d+)?|\b(?:inf|nan)\b)"
@@ -60,7 +60,7 @@ def to_look_at(grid: Grid) -> list[Cause]:
     return _grouped(grid, lambda case: case.off_label or bool(case.withheld) or case.outcome in odd)
 
 
-def _grouped(grid: Grid, is_wanted: Callable[[Case], bool]) -> list[Cause]:
+def _grouped(grid: Grid, is_wanted: Callable[[TestResult], bool]) -> list[Cause]:
     """The most widespread comes first."""
     groups: dict[object, list[tuple[str, Column]]] = {}
     for column in grid.columns:
@@ -76,7 +76,7 @@ def _grouped(grid: Grid, is_wanted: Callable[[Case], bool]) -> list[Cause]:
     return sorted(causes, key=lambda cause: (-cause.count, cause.message))
 
 
-def _key(case: Case) -> object:
+def _key(case: TestResult) -> object:
     failure = case.failure
     if case.withheld:
         return case.withheld, case.message
@@ -89,7 +89,7 @@ def _key(case: Case) -> object:
     return case.outcome, PARTICULARS.sub("#", case.message).replace("[#]", "#")
 
 
-def _words_for(cases: list[Case]) -> str:
+def _words_for(cases: list[TestResult]) -> str:
     first, failure = cases[0], cases[0].failure
     if first.withheld:
         names = some_of(list(first.withheld))

@@ -7,7 +7,7 @@ from paddle_matrix.config.selectors import accepts, ranking_version
 from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.grid.model import Change, Column, Comparison, Grid
 from paddle_matrix.grid.stored import read_grid
-from paddle_matrix.results.model import FAILING, NEUTRAL, PASSING, Case, Outcome, Status
+from paddle_matrix.results.model import FAILING, NEUTRAL, PASSING, Outcome, Status, TestResult
 from paddle_matrix.text import natural, printable_name
 
 CHANGE_KINDS = ("regression", "vanished", "fix", "new")
@@ -107,7 +107,7 @@ def _read_baseline(path: Path, counts: Callable[[str], bool]) -> dict[str, Colum
         cell.id: Column(printable_name(cell.id), Status.PASSED, axes=cell.axes)
         for cell in stored.cells
     }
-    cases = {outcome: Case(outcome) for outcome in Outcome}
+    cases = {outcome: TestResult(outcome) for outcome in Outcome}
     for test in (each for each in stored.tests if counts(each.id)):
         for cell_id, outcome in test.outcomes.items():
             if cell_id not in columns:

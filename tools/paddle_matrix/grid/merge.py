@@ -14,11 +14,11 @@ from paddle_matrix.results.discovery import Found
 from paddle_matrix.results.junit_reader import Report
 from paddle_matrix.results.model import (
     SUITES,
-    Cases,
     Planned,
     Record,
     Result,
     Status,
+    TestResults,
     Verdict,
     decide,
 )
@@ -167,7 +167,7 @@ def _add_kind(column: Column, kind: str, evidence: _Evidence) -> Verdict:
     lost = [each for each in evidence.records if _record(each).attempt not in attempts]
     latest = max([*in_order, *lost], key=lambda each: _precedence(_record(each)), default=None)
 
-    cases: Cases = {}
+    cases: TestResults = {}
     obstacle = None
     if latest is None:
         unsupported = evidence.planned and evidence.planned.unsupported
@@ -214,7 +214,7 @@ def _changed_files(evidence: _Evidence) -> list[str]:
     return sorted(changed)
 
 
-def _with_earlier_failures(latest: Found, others: Sequence[Found]) -> Cases:
+def _with_earlier_failures(latest: Found, others: Sequence[Found]) -> TestResults:
     """A failure on the same evidence stays, whichever attempt a runner's clock puts last."""
     cases = latest.report.cases
     for other in others:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from paddle_matrix.kinds import KINDS
 from paddle_matrix.results.model import (
     NEUTRAL,
-    Cases,
     IssueNote,
     Outcome,
     Record,
     Status,
+    TestResults,
     count_outcomes,
     is_green,
 )
@@ -27,8 +27,8 @@ class Column:
     status: Status
     reason: str = ""
     axes: dict[str, str] = field(default_factory=dict)
-    cases: Cases = field(default_factory=dict)
-    by_kind: dict[str, Cases] = field(default_factory=dict)  # the same cases
+    cases: TestResults = field(default_factory=dict)
+    by_kind: dict[str, TestResults] = field(default_factory=dict)  # the same cases
     records: dict[str, Record] = field(default_factory=dict)  # by kind
     kinds: dict[str, Status] = field(default_factory=dict)  # the status of each kind
     files: dict[str, str] = field(default_factory=dict)  # each report's path and SHA-256

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from paddle_matrix.config.loaders import LOADERS
 from paddle_matrix.grid.model import Grid
-from paddle_matrix.results.model import FAILING, PASSING, Case, Outcome
+from paddle_matrix.results.model import FAILING, PASSING, Outcome, TestResult
 from paddle_matrix.text import natural
 
 
@@ -35,7 +35,7 @@ class Row:
         return finding, is_red, sum(each[0] is finding for each in self.worst.values())
 
 
-def finding_of(case: Case) -> Finding:
+def finding_of(case: TestResult) -> Finding:
     if case.outcome in PASSING:
         return Finding.RIGHT
     if case.outcome is Outcome.SKIPPED:

@@ -12,7 +12,15 @@ from paddle_matrix.config.promise import CHECKPOINT_LOADER, is_promised
 from paddle_matrix.config.schema import Policy
 from paddle_matrix.kinds.kind import Gap, Kind, wheel_options
 from paddle_matrix.project.sources import builtin_source
-from paddle_matrix.results.model import FAILING, PASSING, Case, Cases, Outcome, Record, worse
+from paddle_matrix.results.model import (
+    FAILING,
+    PASSING,
+    Outcome,
+    Record,
+    TestResult,
+    TestResults,
+    worse,
+)
 from paddle_matrix.text import Mark, Table, natural, some_of
 
 WRITE = builtin_source("jobs", "exchange_write.py")
@@ -29,7 +37,7 @@ def _how_to_run(cell: Cell) -> str:
 
 
 def _unread_writers(
-    matrix: Matrix, policy: Policy, cell: Cell, record: Record, cases: Cases
+    matrix: Matrix, policy: Policy, cell: Cell, record: Record, cases: TestResults
 ) -> Iterator[Gap]:
     """An exchange of a cell with itself alone is green, and shows nothing."""
     if not policy.exchange:
@@ -54,9 +62,9 @@ def _unread_writers(
         yield Gap("missing", problem, _how_to_run(cell))
 
 
-def _tables(by_reader: Mapping[str, Cases]) -> list[Table]:
+def _tables(by_reader: Mapping[str, TestResults]) -> list[Table]:
     """For each loader, readers down and writers across."""
-    loads: dict[str, dict[str, dict[str, Cases]]] = {}
+    loads: dict[str, dict[str, dict[str, TestResults]]] = {}
     for reader, cases in by_reader.items():
         for test, case in cases.items():
             if case.subject.writer:
@@ -66,7 +74,7 @@ def _tables(by_reader: Mapping[str, Cases]) -> list[Table]:
     return [_table(loader, loads[loader]) for loader in in_order]
 
 
-def _table(loader: str, loads: Mapping[str, Mapping[str, Cases]]) -> Table:
+def _table(loader: str, loads: Mapping[str, Mapping[str, TestResults]]) -> Table:
     writers = sorted({each for row in loads.values() for each in row}, key=natural)
     rows, marks = [], {}
     for down, reader in enumerate(sorted(loads, key=natural)):
@@ -79,14 +87,14 @@ def _table(loader: str, loads: Mapping[str, Mapping[str, Cases]]) -> Table:
     return Table(f"Exchange through {loader}", header, rows, _LEGEND, marks)
 
 
-def _score(loads: Cases) -> str:
+def _score(loads: TestResults) -> str:
     if not (cases := list(loads.values())):
         return ""
     marks = sorted({mark for case in cases for mark in _marks(case)}, key="F!kixws".index)
     return f"{sum(case.outcome in PASSING for case in cases)}/{len(cases)}{''.join(marks)}"
 
 
-def _marks(case: Case) -> str:
+def _marks(case: TestResult) -> str:
     if case.outcome in PASSING:
         return ""
     failed = "F" * (case.outcome in FAILING)

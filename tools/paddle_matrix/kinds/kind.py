@@ -9,7 +9,7 @@ from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.config.schema import Policy
 from paddle_matrix.files import digest_of
 from paddle_matrix.project.sources import Source
-from paddle_matrix.results.model import Cases, Record
+from paddle_matrix.results.model import Record, TestResults
 from paddle_matrix.text import Table
 
 
@@ -36,12 +36,12 @@ class Kind:
 
     # Judging it
     required_by: Callable[[Policy], bool]
-    gaps: Callable[[Matrix, Policy, Cell, Record, Cases], Iterable[Gap]]
+    gaps: Callable[[Matrix, Policy, Cell, Record, TestResults], Iterable[Gap]]
     how_to_run: Callable[[Cell], str]
     outside_signoff: tuple[str, ...] = ()  # the files of its tests, if sign-off has to ignore it
 
-    # Showing it: from each cell's cases
-    tables: Callable[[Mapping[str, Cases]], list[Table]] = lambda by_cell: []
+    # IssueMatcher it: from each cell's cases
+    tables: Callable[[Mapping[str, TestResults]], list[Table]] = lambda by_cell: []
     summaries: Callable[[Mapping[str, Record]], list[Table]] = lambda by_cell: []  # from records
 
     def folder(self, results: Path, cell_id: str) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from paddle_matrix.kinds.census import CENSUS
 from paddle_matrix.kinds.kind import Kind, wheel_options
 from paddle_matrix.project.sources import builtin_source
-from paddle_matrix.results.model import FAILING, Cases, Outcome
+from paddle_matrix.results.model import FAILING, Outcome, TestResults
 from paddle_matrix.text import Table
 
 JOB_FILE = "suites/jobs/random_graphs.py"
@@ -13,13 +13,13 @@ JOB_FILE = "suites/jobs/random_graphs.py"
 _LEGEND = "A cause is a known issue, or else one smallest graph that fails in one way."
 
 
-def _tally(by_cell: Mapping[str, Cases]) -> list[Table]:
+def _tally(by_cell: Mapping[str, TestResults]) -> list[Table]:
     header = ["cell", "graphs", "failed", "known causes", "new causes"]
     rows = [[cell, *map(str, _counts(cases))] for cell, cases in by_cell.items() if cases]
     return [Table("Random graphs", header, rows, _LEGEND)] if rows else []
 
 
-def _counts(cases: Cases) -> list[int]:
+def _counts(cases: TestResults) -> list[int]:
     ran = [each for each in cases.values() if each.subject.case and each.outcome != Outcome.SKIPPED]
     known = [each for each in ran if each.outcome is Outcome.KNOWN]
     new = [each for each in ran if each.outcome in FAILING]

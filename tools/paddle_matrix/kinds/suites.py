@@ -9,16 +9,16 @@ from paddle_matrix.config.selectors import matches_test
 from paddle_matrix.kinds.kind import Gap, Kind, wheel_options
 from paddle_matrix.project.sources import sources_of
 from paddle_matrix.results import model
-from paddle_matrix.results.model import Cases, Outcome, Record
+from paddle_matrix.results.model import Outcome, Record, TestResults
 
 
 def _skipped_files(
-    matrix: Matrix, policy: Policy, cell: Cell, record: Record, cases: Cases
+    matrix: Matrix, policy: Policy, cell: Cell, record: Record, cases: TestResults
 ) -> Iterator[Gap]:
     if record.filters:
         return  # refused on that ground already
     for pattern in policy.suites:
-        by_file: dict[str, list[model.Case]] = {}
+        by_file: dict[str, list[model.TestResult]] = {}
         for test, case in cases.items():
             if matches_test(pattern, test):
                 by_file.setdefault(test.partition("::")[0], []).append(case)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from paddle_matrix.faults.baseline import MARGIN
 from paddle_matrix.grid.causes import PARTICULARS
 from paddle_matrix.grid.model import Column, Grid
-from paddle_matrix.results.model import FAILING, Case, Outcome
+from paddle_matrix.results.model import FAILING, Outcome, TestResult
 
 _MAX_MESSAGE = 120
 _HANG_SECONDS = 10
@@ -21,7 +21,7 @@ Keys = dict[str, Any]
 class Sighting(NamedTuple):
     test: str
     column: Column
-    case: Case
+    case: TestResult
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def drafts_of(grid: Grid) -> tuple[list[Draft], list[Sighting]]:
     return drafts, unlistable
 
 
-def _how(case: Case) -> Keys:
+def _how(case: TestResult) -> Keys:
     """Nothing where an entry has no words for it, as for a lost result or a plain exit."""
     failure = case.failure
     if failure is None:

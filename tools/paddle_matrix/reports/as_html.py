@@ -11,7 +11,7 @@ from typing import Any
 from paddle_matrix.grid import causes, operators, views
 from paddle_matrix.grid.model import Column, Grid, repeats_one_test
 from paddle_matrix.reports import pages
-from paddle_matrix.results.model import FAILING, SUITES, Case, Outcome, Status
+from paddle_matrix.results.model import FAILING, SUITES, Outcome, Status, TestResult
 from paddle_matrix.text import Table
 
 _LETTERS = {outcome: chr(ord("a") + rank) for rank, outcome in enumerate(Outcome)}
@@ -109,7 +109,7 @@ def _faults(grid: Grid, column: Column, row_of: dict[str, int]) -> list[list[obj
     return [[issue, kind, counts[issue], row] for issue, (kind, row) in sorted(worst.items())]
 
 
-def _kind_of_fault(case: Case) -> int:
+def _kind_of_fault(case: TestResult) -> int:
     """Silent, fatal or loud. If an assertion found it, Paddle itself said nothing."""
     failure = case.failure
     if failure is None or case.ended_process:

@@ -4,7 +4,7 @@ import junitparser
 
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results import junit_format
-from paddle_matrix.results.model import FAILING, Case, Status, Verdict
+from paddle_matrix.results.model import FAILING, Status, TestResult, Verdict
 
 
 def render(grid: Grid) -> str:
@@ -16,7 +16,7 @@ def _suite(column: Column) -> junitparser.TestSuite:
     cases = {
         test: case
         if case.outcome in FAILING
-        else Case(case.outcome, case.message, issue=case.issue, seconds=case.seconds)
+        else TestResult(case.outcome, case.message, issue=case.issue, seconds=case.seconds)
         for test, case in sorted(column.cases.items())
     }
     if column.status not in (Status.PASSED, Status.FAILED):

@@ -6,7 +6,7 @@ from paddle_matrix.grid import views
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.kinds import CENSUS, KINDS
 from paddle_matrix.reports import markdown
-from paddle_matrix.results.model import Case, Outcome, count_outcomes, spell_counts
+from paddle_matrix.results.model import Outcome, TestResult, count_outcomes, spell_counts
 from paddle_matrix.text import natural
 
 
@@ -34,7 +34,7 @@ def compatibility_page(grid: Grid) -> str:
     return markdown.document(lines)
 
 
-def _is_silent(case: Case) -> bool:
+def _is_silent(case: TestResult) -> bool:
     return bool(case.failure and case.failure.mismatch)
 
 
@@ -53,7 +53,7 @@ def _origin(columns: list[Column]) -> Iterator[str]:
 
 
 def _faults(
-    grid: Grid, ran: list[Column], newest: str, title: str, is_wanted: Callable[[Case], bool]
+    grid: Grid, ran: list[Column], newest: str, title: str, is_wanted: Callable[[TestResult], bool]
 ) -> Iterator[str]:
     """Those of the release as it is used: in the cells that took the census, if any did."""
     own = [column for column in ran if column.axes["paddle"] == newest]

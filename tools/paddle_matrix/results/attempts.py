@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from paddle_matrix.results.model import (
     FAILING,
     PASSING,
-    Case,
-    Cases,
     Outcome,
     Record,
     Result,
     Status,
+    TestResult,
+    TestResults,
     decide,
 )
 
@@ -21,12 +21,12 @@ from paddle_matrix.results.model import (
 ATTEMPT_CASE = "(earlier attempt)"
 
 
-def has_failed(case: Case) -> bool:
+def has_failed(case: TestResult) -> bool:
     """A test that had no result at all has not."""
     return case.outcome in (*FAILING, Outcome.FLAKY) and case.outcome is not Outcome.MISSING
 
 
-def after_both(before: Case, now: Case) -> Case:
+def after_both(before: TestResult, now: TestResult) -> TestResult:
     """A test's result after two attempts. Only a pass makes a failure a flake."""
     if not has_failed(before) or (now.outcome in FAILING and now.outcome is not Outcome.MISSING):
         return now
@@ -35,7 +35,7 @@ def after_both(before: Case, now: Case) -> Case:
     return now if before.outcome is Outcome.FLAKY and now.outcome is Outcome.MISSING else before
 
 
-def merged(earlier: Cases, again: Cases, *, is_whole: bool) -> Cases:
+def merged(earlier: TestResults, again: TestResults, *, is_whole: bool) -> TestResults:
     """`is_whole` if the second attempt ran everything, and so replaces what did not fail."""
     cases = dict(again) if is_whole else earlier | again
     for test, before in earlier.items():
@@ -47,7 +47,7 @@ def merged(earlier: Cases, again: Cases, *, is_whole: bool) -> Cases:
     return cases
 
 
-def cases_of(attempt: Result) -> Cases:
+def cases_of(attempt: Result) -> TestResults:
     """With a case for a failure that no test has: a crash at the start, or a lost report's."""
     record, told = attempt.record, decide(attempt.cases)
     is_lost = record.status is Status.FAILED and told.status is not Status.FAILED
@@ -55,7 +55,7 @@ def cases_of(attempt: Result) -> Cases:
     has_run = record.python is not None and not record.filters
     is_broken = record.status is Status.BROKEN and has_run
     if is_lost or (is_broken and not (attempt.cases and told.reason == record.reason)):
-        return attempt.cases | {ATTEMPT_CASE: Case(Outcome.ERROR, record.reason)}
+        return attempt.cases | {ATTEMPT_CASE: TestResult(Outcome.ERROR, record.reason)}
     return attempt.cases
 
 
@@ -80,7 +80,7 @@ def have_same_evidence(one: Record, other: Record) -> bool:
     )
 
 
-def _as_flake(failure: Case) -> Case:
+def _as_flake(failure: TestResult) -> TestResult:
     if failure.outcome is Outcome.FLAKY:
         return failure
     message = f"passed when run again, after: {failure.message}"

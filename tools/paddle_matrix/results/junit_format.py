@@ -12,11 +12,11 @@ from paddle_matrix.results.model import (
     FAILING,
     NEUTRAL,
     NO_SUBJECT,
-    Case,
     Failure,
     Outcome,
     Record,
     Subject,
+    TestResult,
     Verdict,
 )
 
@@ -62,7 +62,7 @@ class CaseData(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     withheld: tuple[str, ...] = ()
 
 
-def data_of(case: Case) -> str:
+def data_of(case: TestResult) -> str:
     """As JSON; "" if there is none, as in every case of format 1."""
     subject = None if case.subject == NO_SUBJECT else case.subject
     fields = case.failure, case.largest_error, case.off_label, case.xfail, case.withheld
@@ -70,19 +70,19 @@ def data_of(case: Case) -> str:
     return "" if data == b"{}" else data.decode()
 
 
-def seal(record_json: str, cases: Mapping[str, Case]) -> str:
+def seal(record_json: str, cases: Mapping[str, TestResult]) -> str:
     """A checksum of what the report says, so that it survives new line ends and encodings."""
     lines = sorted(_sealed_words(test, case) + data_of(case) for test, case in cases.items())
     return hashlib.sha256("\n".join([record_json, *lines]).encode()).hexdigest()
 
 
-def _sealed_words(test: str, case: Case) -> str:
+def _sealed_words(test: str, case: TestResult) -> str:
     if case.outcome is Outcome.PASSED and not case.message:
         return f"{test} {case.outcome}"
     return " ".join(f"{test} {case.outcome} {case.issue} {case.message} {case.detail}".split())
 
 
-def result_xml(record: Record, cases: Mapping[str, Case]) -> bytes:
+def result_xml(record: Record, cases: Mapping[str, TestResult]) -> bytes:
     record_json = json.dumps(msgspec.to_builtins(record), separators=(",", ":"))
     properties = {
         CELL_PROPERTY: record.id,
@@ -100,13 +100,13 @@ def result_xml(record: Record, cases: Mapping[str, Case]) -> bytes:
     return document([suite])
 
 
-def cell_case(verdict: Verdict) -> Case:
+def cell_case(verdict: Verdict) -> TestResult:
     outcome = Outcome.SKIPPED if verdict.status in NEUTRAL else Outcome.ERROR
-    return Case(outcome, f"{verdict.status}: {verdict.reason}")
+    return TestResult(outcome, f"{verdict.status}: {verdict.reason}")
 
 
 def build_suite(
-    name: str, properties: Mapping[str, str], rows: Iterable[tuple[str, str, Case]]
+    name: str, properties: Mapping[str, str], rows: Iterable[tuple[str, str, TestResult]]
 ) -> junitparser.TestSuite:
     """A suite of (class name, name, case) rows."""
     suite = junitparser.TestSuite(name)
@@ -124,7 +124,7 @@ def document(suites: Iterable[junitparser.TestSuite]) -> bytes:
     return b'<?xml version="1.0" encoding="utf-8"?>\n' + body + b"\n"
 
 
-def _testcase(classname: str, name: str, case: Case) -> junitparser.TestCase:
+def _testcase(classname: str, name: str, case: TestResult) -> junitparser.TestCase:
     element = junitparser.TestCase(name, classname, round(case.seconds, 3))
     plain = PLAIN_OUTCOME[case.outcome]
     properties = {

@@ -19,9 +19,9 @@ from paddle_matrix.results.model import (
     NO_SUBJECT,
     RESULT_SCHEMA,
     SEVERITY,
-    Case,
     Outcome,
     Record,
+    TestResult,
     worse,
 )
 from paddle_matrix.results.xml_input import MAX_DEPTH, Unreadable
@@ -45,7 +45,7 @@ T = TypeVar("T")
 class Report:
     """What one file says."""
 
-    cases: dict[str, Case] = field(default_factory=dict)
+    cases: dict[str, TestResult] = field(default_factory=dict)
     record: Record | None = None  # only in a cell's own report
     cell_id: str | None = None  # known even where the rest of such a report is unreadable
     kind: str | None = None
@@ -113,7 +113,7 @@ class _Reader:
         self._is_own = not self._properties.keys().isdisjoint(
             (junit_format.CELL_PROPERTY, junit_format.RECORD_PROPERTY, junit_format.SEAL_PROPERTY)
         )
-        self._cases: dict[str, Case] = {}
+        self._cases: dict[str, TestResult] = {}
         self._nameless = 0
         self._failures = 0
 
@@ -177,20 +177,20 @@ class _Reader:
         elif size and self._is_own:
             case = _own_case(element, Outcome.PASSED, "", "", "", seconds)
         else:
-            case = Case(Outcome.PASSED, seconds=seconds)
+            case = TestResult(Outcome.PASSED, seconds=seconds)
         if not name:
             self._nameless += 1
             name = f"(nameless case {self._nameless})"
             self._problems.append("a test case has no name, as after an interrupted run")
             if case.outcome is Outcome.PASSED:
-                case = Case(Outcome.MISSING, "a case with no name and no result")
+                case = TestResult(Outcome.MISSING, "a case with no name and no result")
         test = f"{path}{classname}::{name}" if classname else path + name
         test = sys.intern(test if test.isprintable() else printable_name(test))
         earlier = self._cases.setdefault(test, case)
         if earlier is not case:
             self._cases[test] = worse(earlier, case)
 
-    def _judge(self, element: Element, seconds: float) -> Case:
+    def _judge(self, element: Element, seconds: float) -> TestResult:
         testcase = junitparser.TestCase.fromelem(element)
         results = [(_RESULT_TAGS[result._tag], result) for result in testcase.result]
         flake = next((child for child in element if child.tag in _FLAKY_TAGS), None)
@@ -208,19 +208,19 @@ class _Reader:
             outcome = Outcome.ERROR  # CTest fails such a run, yet writes a skip
         self._failures += outcome in (Outcome.ERROR, Outcome.FAILED)
         if outcome is Outcome.PASSED and not self._is_own:
-            return Case(outcome, seconds=seconds)
+            return TestResult(outcome, seconds=seconds)
         log = "\n".join(filter(None, (testcase.system_out, testcase.system_err))).strip()
         if self._is_own:
             message, detail, log = map(printable, (message, detail, log))
             return _own_case(element, outcome, message, detail, log, seconds)
         message = one_line(message or detail.strip().partition("\n")[0])
         detail, log = (printable(shortened(t.strip(), _MAX_FOREIGN_TEXT)) for t in (detail, log))
-        return Case(outcome, message, detail, log, seconds=seconds)
+        return TestResult(outcome, message, detail, log, seconds=seconds)
 
 
 def _own_case(
     element: Element, outcome: Outcome, message: str, detail: str, log: str, seconds: float
-) -> Case:
+) -> TestResult:
     """The exact outcome is a property. It counts only where the elements agree with it."""
     properties = _properties(element)
     exact = properties.get(junit_format.OUTCOME_PROPERTY)
@@ -230,7 +230,7 @@ def _own_case(
         data = _DATA.decode(properties.get(junit_format.DATA_PROPERTY, "{}"))
     except msgspec.DecodeError as error:
         raise Unreadable(f"a case's data is damaged: {one_line(str(error), 150)}") from None
-    return Case(
+    return TestResult(
         outcome,
         message or printable(properties.get(junit_format.MESSAGE_PROPERTY, "")),
         detail,

@@ -73,8 +73,10 @@ class Failure(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     smallest: str = ""  # of a random graph: the smallest one that fails in the same way
 
 
-class Case(msgspec.Struct, frozen=True, gc=False):
+class TestResult(msgspec.Struct, frozen=True, gc=False):
     """One test's result in one cell."""
+
+    __test__ = False  # or pytest collects it wherever it is imported
 
     outcome: Outcome
     message: str = ""  # one line
@@ -95,7 +97,7 @@ class Case(msgspec.Struct, frozen=True, gc=False):
         return bool(self.failure and self.failure.ending)
 
 
-Cases = dict[str, Case]
+TestResults = dict[str, TestResult]
 
 
 class Verdict(msgspec.Struct, frozen=True):
@@ -209,10 +211,10 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
 
 class Result(msgspec.Struct, frozen=True):
     record: Record
-    cases: Cases
+    cases: TestResults
 
 
-def decide(cases: Mapping[str, Case], obstacle: Verdict | None = None) -> Verdict:
+def decide(cases: Mapping[str, TestResult], obstacle: Verdict | None = None) -> Verdict:
     """A cell's status. Only a proved cell in which a test passed and none failed is `passed`."""
     if obstacle is not None:
         return obstacle
@@ -229,7 +231,7 @@ def decide(cases: Mapping[str, Case], obstacle: Verdict | None = None) -> Verdic
     return Verdict(Status.PASSED)
 
 
-def worse(one: Case, other: Case) -> Case:
+def worse(one: TestResult, other: TestResult) -> TestResult:
     return other if SEVERITY[other.outcome] > SEVERITY[one.outcome] else one
 
 
@@ -239,7 +241,7 @@ def is_green(statuses: Iterable[Status]) -> bool:
     return Status.PASSED in seen and NOT_GREEN.isdisjoint(seen)
 
 
-def count_outcomes(cases: Iterable[Case]) -> dict[Outcome, int]:
+def count_outcomes(cases: Iterable[TestResult]) -> dict[Outcome, int]:
     counts = Counter([case.outcome for case in cases])
     return {outcome: counts[outcome] for outcome in Outcome if outcome in counts}
 

@@ -5,7 +5,15 @@ import shlex
 
 from msgspec.structs import replace
 
-from paddle_matrix.results.model import NO_SUBJECT, SUITES, Case, Failure, Outcome, Record, Subject
+from paddle_matrix.results.model import (
+    NO_SUBJECT,
+    SUITES,
+    Failure,
+    Outcome,
+    Record,
+    Subject,
+    TestResult,
+)
 from paddle_matrix.results.store import REPEAT_FOLDER
 
 _READ = re.compile(
@@ -36,7 +44,7 @@ def upgrade_record(record: Record) -> Record:
     return replace(record, repeat=shlex.join(repeat))
 
 
-def upgrade_case(test: str, case: Case) -> Case:
+def upgrade_case(test: str, case: TestResult) -> TestResult:
     read = _READ.fullmatch(test)
     if read is None and not case.message:
         return case
@@ -49,7 +57,7 @@ def upgrade_case(test: str, case: Case) -> Case:
     return replace(case, subject=subject, failure=_failure(case), largest_error=largest_error)
 
 
-def _failure(case: Case) -> Failure | None:
+def _failure(case: TestResult) -> Failure | None:
     if crash := _CRASH.match(case.message):
         top = _TOP_FRAME.search(case.detail)
         frame = f"{top[2]} ({top[1]})" if top else ""

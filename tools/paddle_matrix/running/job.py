@@ -16,7 +16,7 @@ from paddle_matrix.kinds import SUITES
 from paddle_matrix.kinds.kind import Kind
 from paddle_matrix.project.evidence import Evidence
 from paddle_matrix.project.sources import Source
-from paddle_matrix.results.model import Cases, Coverage
+from paddle_matrix.results.model import Coverage, TestResults
 from paddle_matrix.running.repeating import Invocation
 from paddle_matrix.text import printable
 
@@ -46,7 +46,7 @@ class Job:
     # For the jobs in `suites/jobs`: what they read, and how their results are to be taken.
     parameters: Mapping[str, object] = field(default_factory=dict)
     writers: Mapping[str, Facts] = field(default_factory=dict)  # by their cells' ids
-    amend: Callable[[Cell, str, Cases], Cases] = lambda cell, version, cases: cases
+    amend: Callable[[Cell, str, TestResults], TestResults] = lambda cell, version, cases: cases
     cover: Callable[[Cell, Path], Coverage | None] = lambda cell, log: None
     read_from: Mapping[str, str] = field(default_factory=dict)  # for `Record.writers`
     split: bool = False  # `-j` divides each cell's tests, and the cells run one after another

@@ -14,7 +14,7 @@ from paddle_matrix.faults.baseline import Baseline, size_of
 from paddle_matrix.faults.fault import Fault
 from paddle_matrix.faults.issue_index import IssueIndex
 from paddle_matrix.faults.matching import is_same_failure, observed_facts
-from paddle_matrix.results.model import NO_SUBJECT, Case, IssueNote, Outcome, Subject
+from paddle_matrix.results.model import NO_SUBJECT, IssueNote, Outcome, Subject, TestResult
 from paddle_matrix.running.job import Job
 from paddle_matrix.text import one_line, printable, shortened
 
@@ -39,11 +39,11 @@ class Judge:
     def __init__(self, job: Job, cell: Cell, observed: Mapping[str, Any]) -> None:
         facts = observed_facts(cell, observed)
         self._job, self._facts = job, facts
-        listed = (showing for entry in job.issues_in_force for showing in entry.issue.showings)
-        showings = [each for each in listed if selects(each.cells, facts)]
+        listed = (matcher for entry in job.issues_in_force for matcher in entry.issue.matchers)
+        matchers = [each for each in listed if selects(each.cells, facts)]
         self._baseline = Baseline(resources.BASELINE, cell.axes["ir"], observed)
-        self._index = IssueIndex(showings)
-        self._of_any_model = [each for each in showings if "*" in each.operators]
+        self._index = IssueIndex(matchers)
+        self._of_any_model = [each for each in matchers if "*" in each.operators]
 
     def taints(self, attempt: Attempt) -> bool:
         """Whether the test may leave the process's memory corrupt, whatever its outcome."""
@@ -65,7 +65,7 @@ class Judge:
                 return issue
         return None
 
-    def judge(self, attempt: Attempt) -> Case:
+    def judge(self, attempt: Attempt) -> TestResult:
         listed, faults = self._listing(attempt), attempt.faults
         if not faults:
             return _without_fault(attempt, [i for i in listed if _is_about_loader(i, attempt)])
@@ -80,9 +80,9 @@ class Judge:
                     message = one_line(
                         f"the known fault {issue.id} has changed: {was}. {fault.message}"
                     )
-                    return Case(Outcome.FAILED, message, detail, failure=fault.failure)
+                    return TestResult(Outcome.FAILED, message, detail, failure=fault.failure)
             first = faults[0]
-            return Case(
+            return TestResult(
                 Outcome.KNOWN, first.message, detail, "", issues[0].id, failure=first.failure
             )
         if listed:
@@ -91,7 +91,9 @@ class Judge:
             detail = f"This is not the failure that is listed ({names}).{hint}\n\n{detail}"
         worst = max(unexplained, key=lambda fault: fault.ended_process)
         limit = self._limit_behind(attempt, worst) if attempt.subject.writer else ""
-        return Case(Outcome(worst.outcome), worst.message, detail, "", limit, failure=worst.failure)
+        return TestResult(
+            Outcome(worst.outcome), worst.message, detail, "", limit, failure=worst.failure
+        )
 
     def _departure(self, attempt: Attempt, issue: KnownIssue, fault: Fault) -> str:
         """How wrong it is known to be, in words, if it is now wrong otherwise."""
@@ -111,7 +113,7 @@ class Judge:
                 return issue.id
         return ""
 
-    def notes(self, cases: Mapping[str, Case]) -> list[IssueNote]:
+    def notes(self, cases: Mapping[str, TestResult]) -> list[IssueNote]:
         used = {case.issue for case in cases.values()}
         return [
             IssueNote(issue.id, issue.summary, issue.workaround, issue.upstream, issue.owner)
@@ -135,19 +137,19 @@ class Judge:
         return facts is not None and selects(issue.writer, facts)
 
 
-def _without_fault(attempt: Attempt, listed: Sequence[KnownIssue]) -> Case:
+def _without_fault(attempt: Attempt, listed: Sequence[KnownIssue]) -> TestResult:
     if attempt.skip is not None:
-        return Case(Outcome.SKIPPED, one_line(attempt.skip))
+        return TestResult(Outcome.SKIPPED, one_line(attempt.skip))
     if attempt.off_label:
         message = one_line(f"off-label: it passed {attempt.off_label}, not as the cell's id says")
-        return Case(Outcome.SKIPPED, message, off_label=True)
+        return TestResult(Outcome.SKIPPED, message, off_label=True)
     if steady := [issue for issue in listed if not issue.intermittent]:
         message = f"passes, though listed as {steady[0].id}: update the known issues"
-        return Case(Outcome.FIXED, message, issue=steady[0].id)
+        return TestResult(Outcome.FIXED, message, issue=steady[0].id)
     if listed:
         message = f"passed this time, but {listed[0].id} is intermittent"
-        return Case(Outcome.PASSED, message, issue=listed[0].id)
-    return Case(Outcome.PASSED)
+        return TestResult(Outcome.PASSED, message, issue=listed[0].id)
+    return TestResult(Outcome.PASSED)
 
 
 def _is_about_loader(issue: KnownIssue, attempt: Attempt) -> bool:
@@ -163,10 +165,10 @@ def check_every_entry_matches(job: Job, collected: Collection[str]) -> None:
         files.setdefault(test.partition("::")[0], []).append(test)
     roots = {resources.ROOT, job.matrix.path.parent, *(source.root for source in job.sources)}
     for entry in job.issues_in_force:
-        for number, showing in enumerate(entry.issue.showings):
-            if showing.writer is not None:
+        for number, matcher in enumerate(entry.issue.matchers):
+            if matcher.writer is not None:
                 continue  # its tests exist only where that writer is read, and as it saved them
-            for pattern in showing.tests:
+            for pattern in matcher.tests:
                 file = pattern.partition("::")[0]
                 ran = [each for each in files if matches_test(file, each)]
                 # Without a wildcard in it, the file's name rules out most tests at once.

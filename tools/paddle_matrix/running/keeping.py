@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from paddle_matrix.files import MIB
-from paddle_matrix.results.model import FAILING, Case
+from paddle_matrix.results.model import FAILING, TestResult
 from paddle_matrix.results.private import make_private_folder
 from paddle_matrix.results.store import ABOUT_EXPORT_FILE, export_folder
 from paddle_matrix.text import printable_name
@@ -43,7 +43,7 @@ class Keeper:
         self._lock = threading.Lock()
         self.kept: list[str] = []
 
-    def offer(self, test: str, case: Case, load: Load) -> None:
+    def offer(self, test: str, case: TestResult, load: Load) -> None:
         if case.failure is None or not (case.outcome in FAILING or self._is_filtered):
             return
         # One fault of many tests must leave room for the others.

@@ -15,12 +15,12 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.envs.store import Environment, EnvironmentStore
 from paddle_matrix.faults.fault import Fault
-from paddle_matrix.results.model import Cases, Record, Result, Status, Verdict, decide
+from paddle_matrix.results.model import Record, Result, Status, TestResults, Verdict, decide
 from paddle_matrix.running.cell import prepare
 from paddle_matrix.running.findings import Broken, require_proof
-from paddle_matrix.running.life import START_SECONDS
+from paddle_matrix.running.monitor import START_SECONDS
 from paddle_matrix.running.process import Event, Silence
-from paddle_matrix.running.relay import last_words
+from paddle_matrix.running.restarting import last_words
 from paddle_matrix.running.supervisor import may_fork
 from paddle_matrix.running.variables import cell_variables, for_the_record, secrets_in
 from paddle_matrix.running.worker import Launcher, Worker
@@ -131,7 +131,7 @@ class Labs:
         if isinstance(lab := self._labs.get(cell.id), Lab):
             lab.launcher.close()
 
-    def result(self, cell: Cell, cases: Cases, command: str) -> Result:
+    def result(self, cell: Cell, cases: TestResults, command: str) -> Result:
         lab = self.get(cell)
         verdict = decide(cases, lab if isinstance(lab, Verdict) else None)
         # Each case here is a model that somebody asked about, so the others cannot stand in for it.

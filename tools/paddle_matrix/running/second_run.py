@@ -10,13 +10,13 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from paddle_matrix.results.attempts import has_failed
-from paddle_matrix.results.model import FAILING, PASSING, Case, Cases, Outcome, worse
+from paddle_matrix.results.model import FAILING, PASSING, Outcome, TestResult, TestResults, worse
 from paddle_matrix.text import one_line
 
 EXIT_CASE = "(exit)"
 
 
-def settled(first: Cases, second: Cases, before_crash: Collection[str]) -> Cases:
+def settled(first: TestResults, second: TestResults, before_crash: Collection[str]) -> TestResults:
     """The tests `before_crash` have run as they would have, but for their shared teardowns."""
     cases = dict(first)
     if EXIT_CASE in cases and not cases[EXIT_CASE].ended_process:
@@ -38,7 +38,7 @@ def settled(first: Cases, second: Cases, before_crash: Collection[str]) -> Cases
     return cases
 
 
-def _failed_together(failure: Case) -> Case:
+def _failed_together(failure: TestResult) -> TestResult:
     note = (
         "It passed in a run that a crash had split. It failed when the tests ran a second time, "
         "in one process."
@@ -46,7 +46,7 @@ def _failed_together(failure: Case) -> Case:
     return replace(failure, detail=f"{note}\n\n{failure.detail}")
 
 
-def _unproved(skip: Case, unsteady: str) -> Case:
+def _unproved(skip: TestResult, unsteady: str) -> TestResult:
     message = (
         f"its skip after a crash proves nothing, as {unsteady} does not pass a second time; "
         f"have that test write to tmp_path. The skip: {skip.message}"

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 import msgspec
 from msgspec.structs import replace
 
-from paddle_matrix.results.model import Case, Cases, Result, worse
+from paddle_matrix.results.model import Result, TestResult, TestResults, worse
 from paddle_matrix.text import printable
 
 MIN_LENGTH = 8  # a shorter value is no secret, and would be found in every other word
@@ -66,7 +66,7 @@ class Secrets:
     def scrub_result(self, result: Result) -> Result:
         if not self._forms:
             return result
-        record, cases = result.record, Cases()
+        record, cases = result.record, TestResults()
         words = {name: self._within(getattr(record, name)) for name in _WORDS_OF_A_RECORD}
         if "flags" in record.observed:
             words["observed"] = record.observed | {"flags": self._within(record.observed["flags"])}
@@ -75,7 +75,7 @@ class Secrets:
             cases[name] = worse(cases.get(name, clean), clean)
         return Result(replace(record, **words), cases)
 
-    def _scrub_case(self, case: Case) -> Case:
+    def _scrub_case(self, case: TestResult) -> TestResult:
         texts = ("message", "detail", "log", "xfail", "subject")
         return replace(case, **{name: self._within(getattr(case, name)) for name in texts})
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from paddle_matrix.results.model import Cases, worse
+from paddle_matrix.results.model import TestResults, worse
 from paddle_matrix.running.judging import Attempt
 
 
@@ -43,11 +43,11 @@ def open_shares(count: int, scratch: Path, log: Path) -> Iterator[list[Share]]:
                 shutil.copyfileobj(part, whole)
 
 
-def joined(parts: Sequence[Cases], collected: Collection[str]) -> Cases:
+def joined(parts: Sequence[TestResults], collected: Collection[str]) -> TestResults:
     """In the order of one worker: modules that gave no tests, the tests, and then the rest."""
     if len(parts) == 1:
         return parts[0]
-    cases: Cases = {}
+    cases: TestResults = {}
     modules: list[str] = []
     for part in parts:
         modules += itertools.takewhile(lambda test: test not in collected, part)

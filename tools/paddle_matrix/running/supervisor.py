@@ -15,11 +15,19 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.project.evidence import FileUses
 from paddle_matrix.project.sources import Source
 from paddle_matrix.results.attempts import merged
-from paddle_matrix.results.model import FAILING, Case, Cases, Outcome, Status, Verdict, worse
+from paddle_matrix.results.model import (
+    FAILING,
+    Outcome,
+    Status,
+    TestResult,
+    TestResults,
+    Verdict,
+    worse,
+)
 from paddle_matrix.running.findings import Broken, Findings
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.keeping import Keeper
-from paddle_matrix.running.relay import Relay
+from paddle_matrix.running.restarting import RestartingRunner
 from paddle_matrix.running.second_run import settled
 from paddle_matrix.running.splitting import Share, joined, open_shares
 from paddle_matrix.running.worker import Launcher
@@ -50,7 +58,7 @@ class Supervisor:
     shares: int = 1
     only: list[str] | None = None  # in place of all the tests
 
-    cases: Cases = field(default_factory=dict)
+    cases: TestResults = field(default_factory=dict)
     obstacle: Verdict | None = None
 
     def __post_init__(self) -> None:
@@ -86,7 +94,7 @@ class Supervisor:
     def _journal(self) -> Path:
         return self.scratch / "file-uses"
 
-    def _retry(self, source: Source, shares: Sequence[Share], cases: Cases) -> None:
+    def _retry(self, source: Source, shares: Sequence[Share], cases: TestResults) -> None:
         selected = self.findings.collection.selected
         for _ in range(self.job.retries):
             failed = [t for t, case in cases.items() if case.outcome in FAILING and t in selected]
@@ -95,13 +103,15 @@ class Supervisor:
             again = self._run_source(source, shares, only=failed)
             cases |= merged(cases, again, is_whole=False)
 
-    def _run_source(self, source: Source, shares: Sequence[Share], only: list[str] | None) -> Cases:
-        cases, relays = self._run_tests(source, shares, only, heeds_session=only is None)
-        before_crash = {test for relay in relays for test in relay.before_crash}
+    def _run_source(
+        self, source: Source, shares: Sequence[Share], only: list[str] | None
+    ) -> TestResults:
+        cases, runners = self._run_tests(source, shares, only, heeds_session=only is None)
+        before_crash = {test for runner in runners for test in runner.before_crash}
         if source.builtin or not before_crash:  # the built-in tests stand alone
             return cases
-        fatal = {test for relay in relays for test in relay.fatal}
-        others = [test for test in relays[0].expected if test not in fatal]
+        fatal = {test for runner in runners for test in runner.fatal}
+        others = [test for test in runners[0].expected if test not in fatal]
         again, _ = self._run_tests(source, shares, others, heeds_session=only is None)
         return settled(cases, again, before_crash)
 
@@ -112,7 +122,7 @@ class Supervisor:
         only: list[str] | None,
         *,
         heeds_session: bool,
-    ) -> tuple[Cases, list[Relay]]:
+    ) -> tuple[TestResults, list[RestartingRunner]]:
         subjects = self.findings.collection.selected
         finished: set[str] = set()
         counting = threading.Lock()
@@ -123,8 +133,8 @@ class Supervisor:
                     finished.add(test)
                     self.on_progress(len(self.cases) + len(finished), len(subjects))
 
-        relays = [
-            Relay(
+        runners = [
+            RestartingRunner(
                 self.findings,
                 self._launcher(source, share),
                 self._orders(source, share),
@@ -138,17 +148,19 @@ class Supervisor:
             )
             for share in shares
         ]
-        with system.threads(len(relays)) as pool:
-            others = [pool.submit(relay.run) for relay in relays[1:]]
-            relays[0].run()
+        with system.threads(len(runners)) as pool:
+            others = [pool.submit(runner.run) for runner in runners[1:]]
+            runners[0].run()
             for other in others:
                 other.result()
-        expected = functools.reduce(operator.or_, (relay.expected for relay in relays))
-        cases = joined([relay.cases for relay in relays], expected)
-        for test in expected - sum((relay.finished for relay in relays), Counter()):
-            lost = Case(Outcome.MISSING, "collected, but no result came", subject=subjects[test])
+        expected = functools.reduce(operator.or_, (runner.expected for runner in runners))
+        cases = joined([runner.cases for runner in runners], expected)
+        for test in expected - sum((runner.finished for runner in runners), Counter()):
+            lost = TestResult(
+                Outcome.MISSING, "collected, but no result came", subject=subjects[test]
+            )
             cases[test] = worse(cases.get(test, lost), lost)
-        return cases, relays
+        return cases, runners
 
     def _launcher(self, source: Source, share: Share) -> Launcher:
         cwd = share.scratch if source.builtin else source.root

@@ -12,7 +12,7 @@ from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results.model import PASSING
 from paddle_matrix.signoff.refusals import EVIDENCE, Refusal, find_refusals
 from paddle_matrix.signoff.requirements import Requirements
-from paddle_matrix.signoff.staleness import Today
+from paddle_matrix.signoff.staleness import CurrentInputs
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def sign_off(
     today = datetime.datetime.now(datetime.UTC).date()
     matrix = required.matrix
     uses = [WaiverUse(waiver, waiver.expires < today, []) for waiver in matrix.file.waiver]
-    standing, inputs = [], Today(grid, required, known, wheels)
+    standing, inputs = [], CurrentInputs(grid, required, known, wheels)
     for refusal in dict.fromkeys(find_refusals(grid, required, known, inputs)):
         covering = [use for use in uses if not use.expired and _covers(use, refusal, required)]
         for use in covering:

@@ -12,7 +12,7 @@ from paddle_matrix.grid.views import HOW_TO_TEST_INSTALLED, not_installed
 from paddle_matrix.kinds import KINDS, SUITES
 from paddle_matrix.results.model import FAILING, Outcome, Record, Status
 from paddle_matrix.signoff.requirements import Requirements
-from paddle_matrix.signoff.staleness import Today
+from paddle_matrix.signoff.staleness import CurrentInputs
 from paddle_matrix.text import some_of
 
 # The evidence is not what it claims to be. No waiver covers that.
@@ -30,7 +30,7 @@ class Refusal:
 
 
 def find_refusals(
-    grid: Grid, required: Requirements, known: Sequence[Entry], today: Today
+    grid: Grid, required: Requirements, known: Sequence[Entry], today: CurrentInputs
 ) -> Iterator[Refusal]:
     cells = list(dict.fromkeys(cell for own in required.by_kind.values() for cell in own))
     for device, reason in required.devices_without_cells.items():

@@ -20,7 +20,7 @@ from paddle_matrix.results.model import Record
 from paddle_matrix.signoff.requirements import Requirements
 
 
-class Today:
+class CurrentInputs:
     def __init__(
         self,
         grid: Grid,

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from paddle_matrix.faults.fault import Fault
 from paddle_matrix.results.attempts import after_both
-from paddle_matrix.results.model import Case, Outcome
+from paddle_matrix.results.model import Outcome, TestResult
 from paddle_matrix.running.findings import Findings
 from paddle_matrix.running.judging import Attempt, Judge
 from paddle_matrix.running.keeping import Load
@@ -27,7 +27,7 @@ _MAX_EXPECTED_TRACE = 2000
 
 
 @dataclass
-class Life:
+class WorkerMonitor:
     """How far one worker has got."""
 
     worker: Worker
@@ -123,7 +123,7 @@ class Life:
             if event["event"] != "finished":  # what plug-ins said of the session comes before it
                 self.log_position = event["log"]
 
-    def result(self, event: Event) -> Case:
+    def result(self, event: Event) -> TestResult:
         attempt = self.findings.attempt(event["id"])
         attempt.skip, attempt.off_label = event["skip"], event.get("off_label", "")
         has_faults = self.faults or self.before_retry
@@ -142,11 +142,11 @@ class Life:
             return replace(case, message=one_line(event["note"]))
         return case
 
-    def fatal_result(self, culprit: str, death: Fault, log: str) -> Case:
+    def fatal_result(self, culprit: str, death: Fault, log: str) -> TestResult:
         self.faults += [*self.raised, death]
         return self._conclude(self.findings.attempt(culprit), log)
 
-    def _conclude(self, attempt: Attempt, log: str) -> Case:
+    def _conclude(self, attempt: Attempt, log: str) -> TestResult:
         seconds = round(time.monotonic() - self.since, 3) if self.test else 0.0
         if self.waiting is None:
             self.findings.collection.is_whole = False

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from paddle_matrix.faults.fault import Fault
-from paddle_matrix.results.model import Case, Cases, Outcome, worse
+from paddle_matrix.results.model import Outcome, TestResult, TestResults, worse
 from paddle_matrix.running.findings import Broken, Findings
-from paddle_matrix.running.life import Life
+from paddle_matrix.running.monitor import WorkerMonitor
 from paddle_matrix.running.process import Event
 from paddle_matrix.running.second_run import EXIT_CASE
 from paddle_matrix.running.splitting import Share
@@ -22,7 +22,7 @@ _TESTS_OF_A_WORKER = 600
 
 
 @dataclass
-class Relay:
+class RestartingRunner:
     findings: Findings
     launcher: Launcher
     orders: Mapping[str, object]  # those that all its workers have in common
@@ -34,7 +34,7 @@ class Relay:
     on_result: Callable[[str], None]
     heeds_session: bool  # a plug-in's verdict on a few tests, as on their coverage, means nothing
 
-    cases: Cases = field(default_factory=dict)
+    cases: TestResults = field(default_factory=dict)
     # How often each test is to run, in every share and in their order. An id may come twice.
     expected: Counter[str] = field(default_factory=Counter)
     finished: Counter[str] = field(default_factory=Counter)
@@ -58,76 +58,78 @@ class Relay:
         fatal_before = set(self.fatal)
         with self.launcher.worker(orders) as worker:
             last: set[str] = set()  # the tests after which this worker ends
-            life = Life(worker, self.findings, worker.log_start, self.is_builtin)
-            while isinstance(event := life.next_event(), dict):
+            monitor = WorkerMonitor(worker, self.findings, worker.log_start, self.is_builtin)
+            while isinstance(event := monitor.next_event(), dict):
                 match event["event"]:
                     case "result":
-                        self._record(event["id"], life.result(event))
+                        self._record(event["id"], monitor.result(event))
                         if event["id"] in last:
-                            life.tainted = True
+                            monitor.tainted = True
                             self.fatal.add(event["id"])
                     case "collected":
-                        self._on_collected(event, life)
+                        self._on_collected(event, monitor)
                     case "ready":
-                        life.waiting = Counter(self._own_tests) - self.finished
-                        life.saw_fault |= self._collection_failed
-                        tests, last = list(life.waiting.elements()), set(self._tainting)
+                        monitor.waiting = Counter(self._own_tests) - self.finished
+                        monitor.saw_fault |= self._collection_failed
+                        tests, last = list(monitor.waiting.elements()), set(self._tainting)
                         if self.findings.job.split:
                             last.update(tests[:_TESTS_OF_A_WORKER][-1:])
                         worker.schedule(tests, list(last))
                     case _:
-                        life.on_step(event)
-                life.after(event)
-        goes_on = self._on_end(life, event)
+                        monitor.on_step(event)
+                monitor.after(event)
+        goes_on = self._on_end(monitor, event)
         if (goes_on or self.fatal > fatal_before) and not self.before_crash:
             self.before_crash = (self.finished.keys() & self.expected.keys()) - self.fatal
         return goes_on
 
-    def _on_collected(self, event: Event, life: Life) -> None:
+    def _on_collected(self, event: Event, monitor: WorkerMonitor) -> None:
         self.expected |= Counter(event["order"])
         self.findings.add_collection(
             event, is_last=self.is_last_source, failed_modules=[*self.earlier, *self.cases]
         )
         own = list(filter(self.share.has, map(self.findings.attempt, event["order"])))
         self._own_tests = [attempt.test for attempt in own]
-        self._tainting = {attempt.test for attempt in own if life.judge.taints(attempt)}
-        self._collection_failed = life.saw_fault
+        self._tainting = {attempt.test for attempt in own if monitor.judge.taints(attempt)}
+        self._collection_failed = monitor.saw_fault
 
-    def _record(self, test: str, case: Case) -> None:
+    def _record(self, test: str, case: TestResult) -> None:
         # Of two tests with one id, a pass must not hide a failure.
         self.cases[test] = worse(self.cases.get(test, case), case)
         self.finished[test] += 1
         self.on_result(test)
 
-    def _on_end(self, life: Life, death: Fault) -> bool:
-        worker = life.worker
-        log = worker.log_excerpt(life.log_position)
-        if culprit := life.test or (life.collector not in self.cases and life.collector):
-            self._record(culprit, life.fatal_result(culprit, death, log))
+    def _on_end(self, monitor: WorkerMonitor, death: Fault) -> bool:
+        worker = monitor.worker
+        log = worker.log_excerpt(monitor.log_position)
+        if culprit := monitor.test or (monitor.collector not in self.cases and monitor.collector):
+            self._record(culprit, monitor.fatal_result(culprit, death, log))
             self.fatal.add(culprit)
-            return life.waiting is None or bool(life.waiting)
-        if life.waiting is None:
-            stage = "before it collected tests" if life.proved else "while it started Paddle"
+            return monitor.waiting is None or bool(monitor.waiting)
+        if monitor.waiting is None:
+            stage = "before it collected tests" if monitor.proved else "while it started Paddle"
             raise Broken(f"the test process ended {stage} ({death.text}): {last_words(log)}")
-        if life.tainted:
-            return bool(life.waiting)
+        if monitor.tainted:
+            return bool(monitor.waiting)
 
         exit_code = None if death.signal or death.outcome == Outcome.TIMEOUT else worker.exit_code
-        if life.failed_as_a_whole and exit_code is not None and self.cases:
+        if monitor.failed_as_a_whole and exit_code is not None and self.cases:
             if self.heeds_session:
                 message = "a plug-in, such as pytest-cov, failed the whole run; see output.log"
-                self.cases[EXIT_CASE] = Case(Outcome.FAILED, message, log=log)
+                self.cases[EXIT_CASE] = TestResult(Outcome.FAILED, message, log=log)
             return False
-        if exit_code in (_PYTEST_OK, _PYTEST_NO_TESTS, *([_PYTEST_FAILED] * life.saw_fault)):
+        if exit_code in (_PYTEST_OK, _PYTEST_NO_TESTS, *([_PYTEST_FAILED] * monitor.saw_fault)):
             return False
-        if not self.cases and not life.waiting:
+        if not self.cases and not monitor.waiting:
             raise Broken(f"no test ran ({death.text}): {last_words(log)}")
         # It died between tests or on its way out, or pytest saw a failure that no test reported.
         message, outcome = f"outside any test: {death.text}", Outcome(death.outcome)
-        if outcome is Outcome.TIMEOUT and life.leftovers:
-            message = one_line(f"the process did not end: {'; '.join(life.leftovers)}")
-        self.cases[EXIT_CASE] = Case(outcome, message, death.trace, log, failure=death.failure)
-        return life.saw_test and bool(life.waiting) and exit_code is None
+        if outcome is Outcome.TIMEOUT and monitor.leftovers:
+            message = one_line(f"the process did not end: {'; '.join(monitor.leftovers)}")
+        self.cases[EXIT_CASE] = TestResult(
+            outcome, message, death.trace, log, failure=death.failure
+        )
+        return monitor.saw_test and bool(monitor.waiting) and exit_code is None
 
 
 def last_words(log: str) -> str:
