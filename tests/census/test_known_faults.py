@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from paddle_matrix.config.cells import facts_of
 from paddle_matrix.config.known_issues import known_issues_of, load_known_issues
 from paddle_matrix.config.matrix import load_matrix
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.faults.drafting import _pattern
+from paddle_matrix.faults.judging import Attempt, Judge
 from paddle_matrix.project.evidence import Evidence
 from paddle_matrix.project.sources import sources_of
-from paddle_matrix.proposals.drafting import _pattern
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Failure, Outcome, Subject, TestResult
 from paddle_matrix.running.job import Job
-from paddle_matrix.running.judging import Attempt, Judge
 from support import AST, ROOT, SOT, edit, make_result, write, write_matrix
 
 OLD = "legacy-cpu-ast-2.6.2"

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from paddle_matrix.check.citing import holds
 from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.exports.finding import Found
 from paddle_matrix.exports.staging import read_graph
+from paddle_matrix.faults.patterns import holds
 from support import AST, ROOT, tool, write
 
 OLD = "legacy-cpu-ast-2.6.2"

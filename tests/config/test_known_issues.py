@@ -3,12 +3,12 @@ import pytest
 from paddle_matrix.config.known_issues import known_issues_of, load_known_issues
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.errors import UsageError
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.faults.judging import Attempt, Judge, check_every_entry_matches
 from paddle_matrix.kinds.exchange import READ
 from paddle_matrix.project.sources import builtin_source, user_source
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Subject
 from paddle_matrix.running.job import Job
-from paddle_matrix.running.judging import Attempt, Judge, check_every_entry_matches
 from support import AST, ROOT, write
 
 TEST = "suites/test_export.py::test_x[a]"

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from paddle_matrix.explain import reproducer
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.results.fault import Fault
 
 START = 'Paddle 3.3.1\nTraceback (most recent call last):\n  File "reproduce.py", line 9, in main\n'
 WAYS = {

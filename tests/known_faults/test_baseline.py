@@ -8,11 +8,11 @@ from paddle_matrix import resources
 from paddle_matrix.config.known_issues import known_issues_of, load_known_issues
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.faults.baseline import Baseline
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.faults.judging import Attempt, Judge
 from paddle_matrix.project.sources import builtin_source
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Failure, Outcome, Subject, TestResult
 from paddle_matrix.running.job import Job
-from paddle_matrix.running.judging import Attempt, Judge
 from support import AST, ROOT, make_result, write
 
 ISSUE, TEST = "onednn-average-pooling", "suites/test_a.py::test_pool"

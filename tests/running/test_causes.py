@@ -2,7 +2,7 @@
 
 import pytest
 
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.results.fault import Fault
 
 STACK = '\n\n    File "net.py", line 8, in forward\n      total: int = add(x)\n\n'
 

@@ -5,23 +5,12 @@ pytest loads this wherever the tool is installed, so it does nothing until a tes
 
 import importlib
 import importlib.machinery
-import sys
 
 import pytest
 
 from paddle_matrix import resources
 
-
-class _CellkitFinder:
-    """Only that package: the folder that it lies in has names such as `conftest` too."""
-
-    @staticmethod
-    def find_spec(name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
-        find = importlib.machinery.PathFinder.find_spec
-        return find(name, [str(resources.SUITES)]) if name == "cellkit" else None
-
-
-sys.meta_path.append(_CellkitFinder)
+resources.let_cellkit_import()
 
 
 @pytest.fixture(scope="session")

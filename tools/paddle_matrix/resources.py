@@ -1,8 +1,10 @@
 """Finds the suites and the default matrix: the packaged copy, else the checkout's."""
 
-import runpy
+import importlib
+import importlib.machinery
+import sys
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 _PACKAGE = Path(__file__).resolve().parent
 _BUNDLED = _PACKAGE / "bundled"
@@ -14,6 +16,8 @@ KNOWN_ISSUES = SUITES / "known_issues.toml"
 CENSUS_DATA = SUITES / "census"
 BUILTIN_ISSUES = (KNOWN_ISSUES, *sorted(CENSUS_DATA.glob("known_*.toml")))
 BASELINE = SUITES / "baseline.json"
+BUILTIN_FILES = (*BUILTIN_ISSUES, BASELINE)
+REPRODUCERS = SUITES / "reproducers"
 DEFAULT_MATRIX = ROOT / "matrix.toml"
 TEMPLATES = _PACKAGE / "templates"
 
@@ -26,6 +30,21 @@ def find_matrix(given: Path | None) -> Path:
     return local[-1] if local else DEFAULT_MATRIX  # the lower-case name sorts last
 
 
-def shared_with_cells(module: str) -> dict[str, Any]:
-    """The names in one of cellkit's modules that need no Paddle, so both worlds have one copy."""
-    return runpy.run_path(str(SUITES / "cellkit" / f"{module}.py"))
+class _CellkitFinder:
+    """Only that package: the folder that it lies in has names such as `conftest` too."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+        find = importlib.machinery.PathFinder.find_spec
+        return find(name, [str(SUITES)]) if name == "cellkit" else None
+
+
+def let_cellkit_import() -> None:
+    if _CellkitFinder not in sys.meta_path:
+        sys.meta_path.append(_CellkitFinder)
+
+
+def cell_module(name: str) -> ModuleType:
+    """One of cellkit's modules that need no Paddle, so that both worlds have one copy."""
+    let_cellkit_import()
+    return importlib.import_module(f"cellkit.{name}")

@@ -23,7 +23,7 @@ STACK_SIGNAL = int(signal.SIGUSR2) if POSIX else 0
 # that pipe however this process ends, so not even `kill -9` leaves a child behind.
 _GUARD = ["/bin/sh", "-c", "trap '' TERM INT HUP; read _; kill -s KILL 0"]
 
-signal_name: Callable[[int], str] = resources.shared_with_cells("exit_codes")["signal_name"]
+signal_name: Callable[[int], str] = resources.cell_module("exit_codes").signal_name
 
 _running: set["ProcessGroup"] = set()
 _stopping = threading.Event()

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,18 +16,10 @@ from cellkit.cell import Cell
 from cellkit.compare import Array
 from cellkit.exporting import Sample, save_converted, spec
 from cellkit.formula.home import WRITTEN_FOR
-from cellkit.formula.inputs import BATCH, draw, input_named
-from cellkit.formula.naming import name_of
+from cellkit.formula.line import Line, lines_in
 from cellkit.formula.source import Source, source_of
 from cellkit.stages import EXPORT, stage
 from cellkit.tensors import call, normal
-
-_DTYPES = {
-    **{"f64": "float64", "f16": "float16", "bf16": "bfloat16", "i32": "int32", "i64": "int64"},
-    **{"bool": "bool", "c64": "complex64", "c128": "complex128"},
-}
-_FIXED = "fixed"
-_BATCH_SIZES = (2, 3, 2)  # the last is for showing that the outputs follow the inputs
 
 
 class BadCase(Exception):
@@ -48,21 +38,17 @@ class Formula(Case):
         return source_of(self.line, self.dtype)
 
     def batches(self) -> list[list[Array]]:
-        names = self.source.inputs
-        return [
-            [
-                draw(name, _BATCH_SIZES[0] if self.fixed else size, seed, self.dtype)
-                for name in names
-            ]
-            for seed, size in enumerate(_BATCH_SIZES)
-        ]
+        return Line(self.line, self.dtype, self.fixed).batches()
+
+    def eager_samples(self, layer: Any = None) -> list[Sample]:
+        layer = self.layer() if layer is None else layer
+        return [_eager(layer, inputs, seed) for seed, inputs in enumerate(self.batches())]
 
     @stage(EXPORT)
     def export(self, cell: Cell, prefix: Path) -> list[Sample]:
-        batches = self.batches()
         try:
             layer = self.layer()
-            samples = [_eager(layer, inputs, seed) for seed, inputs in enumerate(batches)]
+            samples = self.eager_samples(layer)
             self.require_usable(samples)
         except Exception as error:
             reason = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
@@ -72,17 +58,13 @@ class Formula(Case):
         if cell.pir and not layer.parameters():
             # Before 3.1 the Predictor refuses a model with none, which would hide the operator.
             layer.unused = layer.create_parameter([1])
+        shapes = Line(self.line, self.dtype, self.fixed).declared_shapes()
         input_spec = [
-            spec(*self._shape(name, array), dtype=array.dtype.name, name=name)
-            for name, array in zip(self.source.inputs, batches[0])
+            spec(*shape, dtype=array.dtype.name, name=name)
+            for (name, shape), array in zip(shapes.items(), samples[0].inputs)
         ]
         save_converted(layer, cell, prefix, input_spec, samples[0])
         return samples
-
-    def _shape(self, name: str, array: Array) -> list[int | None]:
-        declared = () if self.fixed else input_named(name).shape
-        open_axes = [axis for axis, size in enumerate(declared) if size is BATCH]
-        return [None if axis in open_axes else size for axis, size in enumerate(array.shape)]
 
     def require_usable(self, samples: list[Sample]) -> None:
         if any(np.isnan(output).any() for sample in samples for output in sample.outputs):
@@ -111,22 +93,18 @@ def _build(line: str, dtype: str) -> Any:
 def formulas(*lines: str, fixed: bool = False, **options: Any) -> dict[str, Case]:
     """A case for each line, and one more for each word of its comment: a dtype, or `fixed`."""
     cases: dict[str, Case] = {}
-    for line, words in _split("\n".join(lines)):
-        calls, arguments = name_of(line)
-        for word in ("", *words):
-            dtype = "float32" if word in ("", _FIXED) else _DTYPES[word]
-            name = calls + arguments + (f"-{_DTYPES.get(word, word)}" if word else "")
-            if name in cases:
-                raise ValueError(f"two lines have the name {name}: change an argument of {line}")
-            cases[name] = Formula(
-                functools.partial(_build, line, dtype),
-                tags=(CENSUS,),
-                dtype=dtype,
-                calls=calls,
-                line=line,
-                fixed=fixed or word == _FIXED,
-                **options,
-            )
+    for line in lines_in("\n".join(lines), fixed=fixed):
+        if line.name in cases:
+            raise ValueError(f"two lines are named {line.name}: change an argument of {line.code}")
+        cases[line.name] = Formula(
+            functools.partial(_build, line.code, line.dtype),
+            tags=(CENSUS,),
+            dtype=line.dtype,
+            calls=line.calls,
+            line=line.code,
+            fixed=line.fixed,
+            **options,
+        )
     return cases
 
 
@@ -135,11 +113,3 @@ def formula(line: str) -> Formula:
     *_, case = formulas(line).values()
     assert isinstance(case, Formula)
     return case
-
-
-def _split(text: str) -> Iterator[tuple[str, list[str]]]:
-    """An indented line goes on with the one above it."""
-    for whole in re.sub(r"\n +", " ", text).splitlines():
-        line, _, comment = whole.partition("#")
-        if line.strip():
-            yield line.strip(), comment.split()

@@ -14,13 +14,13 @@ from cellkit.formula.inputs import is_input, takes_dtype
 from cellkit.formula.naming import CONSTANT, POSITIVE_WEIGHT, WEIGHT
 
 _LAYER = re.compile(r"(nn[\w.]*|sparse\.nn|audio\.features)\.[A-Z]\w*|nn\.utils\.\w+")
-_MODULE = """\
+_IMPORTS = """\
 import paddle
 import paddle.nn.functional as F
 from paddle import nn
-{helper}
-
-class Net(nn.Layer):
+"""
+_CLASS = """\
+class {name}(nn.Layer):
     def __init__(self):
         super().__init__(){members}
 
@@ -49,8 +49,19 @@ def plain(value):
 
 
 class Source(NamedTuple):
-    text: str
     inputs: list[str]
+    members: list[str]
+    steps: list[str]
+    helper: str  # a function that the steps call
+
+    @property
+    def text(self) -> str:
+        return f"{_IMPORTS}{self.helper}\n\n{self.layer('Net')}"
+
+    def layer(self, name: str) -> str:
+        members = "".join(f"\n        {member}" for member in self.members)
+        body = "\n        ".join(self.steps)
+        return _CLASS.format(name=name, members=members, inputs=", ".join(self.inputs), body=body)
 
     def layer_class(self) -> Any:
         """Paddle's translator asks `inspect` for the source, which looks in `linecache`."""
@@ -75,13 +86,8 @@ def source_of(line: str, dtype: str) -> Source:
     if dtype in _INTO:
         steps[:0] = [_INTO[dtype].format(name) for name in inputs if takes_dtype(name)]
         result = f"plain({result})"
-    text = _MODULE.format(
-        helper=_BACK * (dtype in _INTO),
-        members="".join(f"\n        {member}" for member in writer.members),
-        inputs=", ".join(inputs),
-        body="\n        ".join([*steps, f"return {result}"]),
-    )
-    return Source(text, inputs)
+    helper = _BACK if dtype in _INTO else ""
+    return Source(inputs, writer.members, [*steps, f"return {result}"], helper)
 
 
 class _Writer(ast.NodeTransformer):

@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 import traceback
+from typing import Any
 
 from cellkit import compare, stages
 
 
-def describe_raised(error: BaseException, phase: str) -> dict[str, str]:
+def describe_raised(error: BaseException, phase: str) -> dict[str, Any]:
     try:
         text = str(error)
     except Exception:
         text = "(the exception cannot be printed)"
-    mismatch = compare.mismatch_of(error) or ("values" if _is_from_numpy(error) else "")
-    stage = stages.stage_of(error) or (stages.COMPARE if mismatch else phase)
-    return {"exception": type(error).__name__, "text": text, "stage": stage, "mismatch": mismatch}
+    asserting = _module_that_raised(error) if isinstance(error, AssertionError) else None
+    mismatch = compare.mismatch_of(error)
+    if not mismatch and asserting and asserting.startswith("numpy.testing"):
+        mismatch = "values"
+    is_by_test = asserting is not None and asserting.partition(".")[0] != "paddle"
+    return {
+        "exception": type(error).__name__,
+        "text": text,
+        "stage": stages.stage_of(error) or (stages.COMPARE if mismatch else phase),
+        "mismatch": mismatch,
+        "asserted": is_by_test and not mismatch,
+    }
 
 
-def _is_from_numpy(error: BaseException) -> bool:
+def _module_that_raised(error: BaseException) -> str:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    module = frames[-1].f_globals.get("__name__", "") if frames else ""
-    return isinstance(error, AssertionError) and module.startswith("numpy.testing")
+    return str(frames[-1].f_globals.get("__name__", "")) if frames else ""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from paddle_matrix.census.recognising import Recogniser
-from paddle_matrix.census.shrinking import Shrinker, symptom_of
-from paddle_matrix.config.known_issues import KnownIssue
-from paddle_matrix.faults.fault import Fault
-from paddle_matrix.grid.causes import MISMATCHES
+from paddle_matrix.census.shrinking import Shrinker
+from paddle_matrix.config.issue_schema import KnownIssue
+from paddle_matrix.faults.signature import MISMATCHES, signature_of
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import FAILING, Failure, Outcome, TestResult, TestResults
 
 
@@ -54,16 +54,7 @@ class Diagnoser:
         self, line: str, case: TestResult, failure: Failure, again: Fault | None
     ) -> TestResult:
         """It is a memory error, or it depends on what ran before. Neither can be shrunk."""
-        fault = Fault(
-            case.outcome,
-            case.message,
-            case.detail,
-            exception=failure.exception,
-            signal=failure.signal,
-            stage=failure.stage,
-            mismatch=failure.mismatch,
-            frames=(failure.frame,),
-        )
+        fault = next(each for each in case.faults if each.failure == failure)
         case = replace(case, failure=replace(failure, smallest=line))
         if issue := self._recogniser.memory_error_in(line, case.subject.loader, fault):
             return _as_known(case, issue)
@@ -91,7 +82,7 @@ class Diagnoser:
 
     def _words_for(self, diagnosis: Diagnosis) -> str:
         """The same for all graphs that shrink to the same functions, and fail in the same way."""
-        cause = self._shrinker.ask("calls", line=diagnosis.line), symptom_of(diagnosis.fault)
+        cause = self._shrinker.ask("calls", line=diagnosis.line), signature_of(diagnosis.fault)
         line, fault, _ = self._first_of_cause.setdefault(cause, diagnosis)
         words = MISMATCHES.get(fault.mismatch) or f"{fault.message}, in the {fault.stage} stage"
         return f"{words}. The smallest graph: {line}"

@@ -15,7 +15,7 @@ from paddle_matrix.text import plural, say
 
 PROBES = "cellkit.hunting.probes"
 
-_HOME: str = resources.shared_with_cells("formula/home")["WRITTEN_FOR"]
+_HOME: str = resources.cell_module("formula.home").WRITTEN_FOR
 _BATCH = 250
 _SECONDS, _SECONDS_A_GRAPH = 20.0, 0.5
 _ATTEMPTS = 5

@@ -48,8 +48,8 @@ def _diagnosed(job: Job, cell: Cell, lines: Mapping[str, str], cases: TestResult
         lab = labs.get(cell)
         assert isinstance(lab, Lab)
         shrinker = Shrinker(lab, Path(scratch), job.timeout)
-        facts = observed_facts(cell, lab.observed)
-        diagnoser = Diagnoser(shrinker, Recogniser(job.issues_in_force, facts, shrinker))
+        facts = observed_facts(cell.axes, lab.observed)
+        diagnoser = Diagnoser(shrinker, Recogniser(job.known_issues, facts, shrinker))
         for name, own in by_graph.items():
             diagnosed.update(diagnoser.diagnose(lines[name], own))
 

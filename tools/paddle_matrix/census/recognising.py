@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from paddle_matrix.census.shrinking import Shrinker
-from paddle_matrix.check.citing import holds
-from paddle_matrix.config.known_issues import Entry, KnownIssue
+from paddle_matrix.config.issue_schema import KnownIssue
+from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.config.patterns import parts_of
 from paddle_matrix.config.selectors import Facts, selects
-from paddle_matrix.faults.fault import Fault
-from paddle_matrix.faults.matching import is_same_failure
+from paddle_matrix.faults.matching import KnownFaults
+from paddle_matrix.faults.patterns import holds
+from paddle_matrix.results.fault import Fault
 
 _ANY = "*"
 
@@ -20,14 +21,7 @@ class Recogniser:
         self._shrinker = shrinker
         # Graphs are float32, though a function may compute in another dtype on its way.
         foreign = set(shrinker.ask("cases_of_other_dtypes") or ())
-        self._matchers = [
-            each
-            for entry in entries
-            for each in entry.issue.matchers
-            if selects(each.cells, facts)
-            and selects(each.writer or {}, facts)
-            and not (each.cases and foreign.issuperset(each.cases))
-        ]
+        self._known, self._facts, self._foreign = KnownFaults(entries, facts), facts, foreign
 
     def issue_of(self, line: str, loader: str, fault: Fault) -> KnownIssue | None:
         """The best evidence is a listed case of the same form, and the next best a cure."""
@@ -46,8 +40,12 @@ class Recogniser:
         return next(held, None)
 
     def _failing_alike(self, loader: str, fault: Fault) -> list[KnownIssue]:
-        in_reach = (e for e in self._matchers if e.stage == "export" or e.is_about(loader, ""))
-        return [each for each in in_reach if is_same_failure(each, fault)]
+        return [
+            each
+            for each in self._known.failing_alike(loader, fault)
+            if selects(each.writer or {}, self._facts)
+            and not (each.cases and self._foreign.issuperset(each.cases))
+        ]
 
     def _describes(self, matcher: KnownIssue, line: str, size: int, is_twin: bool) -> bool:
         if matcher.operators == [_ANY] and (matcher.message or matcher.frame):

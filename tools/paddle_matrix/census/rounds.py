@@ -59,7 +59,7 @@ def census(
 
 def _writing(run: Run) -> Run:
     only, others = split_only_tests(run.job.pytest_arguments)
-    job = replace(run.job, sources=[WRITE], pytest_arguments=others)
+    job = replace(run.job, sources=[WRITE], pytest_arguments=others, runs_workarounds=False)
     is_filtered = bool(replace(job, narrowing=()).filters)
     parameters = {**job.parameters, "only": only, "filtered": is_filtered}
     return replace(run, job=replace(job, parameters=parameters))

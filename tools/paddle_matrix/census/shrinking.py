@@ -9,16 +9,9 @@ from paddle_matrix.census.drawing import PROBES
 from paddle_matrix.exports.finding import find_exports
 from paddle_matrix.exports.graph import Graph
 from paddle_matrix.exports.staging import read_graph
-from paddle_matrix.faults.fault import Fault
-from paddle_matrix.grid.causes import PARTICULARS
+from paddle_matrix.faults.signature import signature_of
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.running.lab import Answer, Lab
-
-
-def symptom_of(fault: Fault) -> tuple[object, ...]:
-    """What has to stay the same, for a failure to be the same one."""
-    if fault.mismatch in ("values", "nan"):  # stale memory gives either
-        return ("numbers",)
-    return fault.failure, "" if fault.mismatch else PARTICULARS.sub("#", fault.message)
 
 
 class Shrinker:
@@ -51,7 +44,7 @@ class Shrinker:
 
         def fails_alike(other: str) -> bool:
             own = self.fault_of(other, loader)
-            is_same = own is not None and symptom_of(own) == symptom_of(fault)
+            is_same = own is not None and signature_of(own) == signature_of(fault)
             return is_same and not (witness and self.fault_of(other, witness))
 
         line = next(filter(fails_alike, hints), line)

@@ -1,19 +1,17 @@
 """A check's failures, each cause once, with the known issues that fit it."""
 
-import dataclasses
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from paddle_matrix.check.citing import issues_for
 from paddle_matrix.check.examination import OFF_LABEL, UNPROVED, Examination
 from paddle_matrix.check.judging import Judgement
 from paddle_matrix.check.routes import Bench, Route
-from paddle_matrix.config.known_issues import Entry, KnownIssue
+from paddle_matrix.config.issue_schema import KnownIssue
+from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.exports.graph import Graph
-from paddle_matrix.faults.fault import Fault
-from paddle_matrix.faults.matching import observed_facts
-from paddle_matrix.grid.causes import MISMATCHES, PARTICULARS
+from paddle_matrix.faults.matching import KnownFaults, is_telling, observed_facts
+from paddle_matrix.faults.signature import MISMATCHES, signature_of
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.running.lab import Lab
 from paddle_matrix.text import one_line
 
@@ -53,10 +51,9 @@ class RouteResult:
     def sure_issue(self) -> KnownIssue | None:
         """Wrong numbers in a large model can have any cause, whichever operators it holds."""
         fault = self.judgement.fault
-        is_vague = (
-            fault is None or fault.mismatch not in ("", "count") or fault.outcome == "timeout"
-        )
-        return None if is_vague else next(iter(self.issues), None)
+        if fault is None or fault.mismatch not in ("", "count") or len(self.issues) != 1:
+            return None
+        return self.issues[0] if fault.mismatch or is_telling(self.issues[0]) else None
 
 
 @dataclass
@@ -79,35 +76,26 @@ def places_of(
 def cited(
     entries: Sequence[Entry], bench: Bench, route: Route, graph: Graph, fault: Fault
 ) -> list[KnownIssue]:
-    facts = observed_facts(route.cell, bench.lab(route.cell).observed)
-    fault = dataclasses.replace(fault, waited=math.inf)  # an entry's limit is for its own tests
-    # A user's own settings can meet the faults of either Predictor.
-    loaders = [route.loader, *(("predictor", "predictor-onednn") if route.script else ())]
-    loaders += ["predictor"] * (route.loader == "predictor-no-passes")
-    found = (i for name in loaders for i in issues_for(entries, facts, name, graph, fault))
-    return list({issue.id: issue for issue in found}.values())
+    facts = observed_facts(route.cell.axes, bench.lab(route.cell).observed)
+    loaders = [route.loader]
+    if route.script:  # a user's own settings can meet the faults of either Predictor
+        loaders += ["predictor", "predictor-onednn"]
+    if route.loader == "predictor-no-passes":
+        loaders.append("predictor")
+    return KnownFaults(entries, facts).of_model(loaders, graph, fault)
 
 
 def causes_of(places: Sequence[RouteResult]) -> list[Cause]:
     causes: dict[object, Cause] = {}
     for place in places:
         if fault := place.judgement.fault:
-            key = signature(fault)
+            key: object = signature_of(fault)
             if place.sure_issue:
                 key = place.sure_issue.id
             elif fault.mismatch or fault.outcome == "timeout":
                 key = key, place.examination.model, place.judgement.run > 0
             causes.setdefault(key, Cause(fault)).places.append(place)
     return sorted(causes.values(), key=lambda cause: cause.places[0].is_of_other_format)
-
-
-def signature(fault: Fault) -> object:
-    """Equal for two faults that show in the same way."""
-    if fault.mismatch:
-        return fault.mismatch
-    if fault.ended_process:
-        return fault.outcome, fault.signal, fault.stage, fault.failure.frame
-    return fault.stage, PARTICULARS.sub("#", fault.message)
 
 
 def word_for(fault: Fault) -> str:
@@ -123,7 +111,7 @@ def symptom(fault: Fault) -> str:
     if fault.mismatch or fault.exception in _OUR_VERDICTS:
         return one_line(fault.text.partition("\n")[0])
     if not fault.ended_process:
-        return fault.message
+        return fault.message + (f" in {fault.frames[0]}" if fault.frames else "")
     place = fault.failure.frame
     if fault.pass_name and fault.pass_name not in place and "pass" not in fault.text:
         place += f", called by {fault.pass_name}"

@@ -10,7 +10,7 @@ from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import PLAIN_LOADERS, Bench, Ran, Route
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.running.batch import side_by_side
 from paddle_matrix.running.lab import Lab
 from paddle_matrix.text import plural, say

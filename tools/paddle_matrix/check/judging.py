@@ -10,7 +10,7 @@ from paddle_matrix import resources
 from paddle_matrix.check.routes import Ran
 from paddle_matrix.exports.arrays import Array, load_arrays, numbers_of, numpy_dtype
 from paddle_matrix.exports.graph import Graph
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.results.fault import Fault
 
 # Half of the smallest error that has to be red, 0.1%; sound deep models stay below a fifth of it.
 SHARE_OF_SCALE = 5e-4
@@ -18,7 +18,7 @@ RTOL, ATOL = 1e-4, 1e-5  # the one that is left out, where the other is given
 
 # Within this many tolerances, a wrong output could pass for the right one.
 _TELLING_MARGIN = 10
-_COMPARE = resources.shared_with_cells("compare")
+_COMPARE = resources.cell_module("compare")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Tolerance:
     def for_graph(cls, graph: Graph, of_float32: tuple[float, float]) -> "Tolerance":
         """A graph that computes in half precision anywhere gets that type's."""
         dtypes = {"float32", *(value.dtype for value in (*graph.inputs, *graph.producer))}
-        each = (_COMPARE["tolerance_for"](dtype, [], of_float32) for dtype in dtypes)
+        each = (_COMPARE.tolerance_for(dtype, [], of_float32) for dtype in dtypes)
         rtol, atol = max(each, key=sum)
         return cls(rtol, atol, scaled=True)
 
@@ -68,9 +68,7 @@ def judge(
             mismatch, message = next(_against_declarations(outputs, graph), ("", ""))
         if not mismatch:
             wanted = load_arrays(expected[run]) if expected else outputs
-            error, mismatch, message = _COMPARE["compare_outputs"](
-                outputs, wanted, **vars(tolerance)
-            )
+            error, mismatch, message = _COMPARE.compare_outputs(outputs, wanted, **vars(tolerance))
             message = message if expected else message.removeprefix("the expected value of ")
         if mismatch:
             text = f"on run {run + 1}, " * bool(run) + message

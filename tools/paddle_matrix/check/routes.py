@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import dataclasses
 import math
 import os
 import re
@@ -13,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS, reads_other_format
 from paddle_matrix.config.matrix import Matrix
@@ -20,8 +21,8 @@ from paddle_matrix.config.selectors import accepts, ranking_version
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports.graph import PIR, Graph
 from paddle_matrix.exports.staging import Export
-from paddle_matrix.faults.fault import Fault
 from paddle_matrix.files import MIB, read_text
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.running.findings import Broken
 from paddle_matrix.running.lab import Answer, Lab, Labs
 
@@ -128,9 +129,7 @@ class Bench:
         answer = self._call("run_export", route, export, limit, fresh=route.fresh, **files)
         fault = answer.fault and _with_cause_from_log(answer.fault, answer.log)
         if fault:
-            fault = dataclasses.replace(
-                fault, text=fault.text.replace(f"{export.folder}{os.sep}", "")
-            )
+            fault = replace(fault, text=fault.text.replace(f"{export.folder}{os.sep}", ""))
         return Ran(
             [*filter(Path.exists, outputs)], fault, answer.log, answer.seconds, answer.off_label
         )
@@ -173,7 +172,7 @@ def _with_cause_from_log(fault: Fault, log: str) -> Fault:
     causes = _CONVERTER_ERROR.findall(log)[:1]
     if any(mark in frame for frame in fault.frames for mark in _RUNNING_A_PASS):
         causes = [f"in the pass {name}" for name in passes_in(log)[-1:]]
-    return dataclasses.replace(fault, text=" ".join([fault.text, *(f"({c})" for c in causes)]))
+    return replace(fault, text=" ".join([fault.text, *(f"({c})" for c in causes)]))
 
 
 @contextlib.contextmanager

@@ -28,6 +28,7 @@ def define(command: flags.Command) -> None:
             help=f"these cells must have a result of `{kind}`",
         )
     sub.add_argument("--policy", metavar="NAME", help="this policy's cells must have a result")
+    flags.add_known_issues(sub)
     against = sub.add_mutually_exclusive_group()
     flags.add_baseline(against.add_argument)
     against.add_argument(

@@ -60,10 +60,13 @@ def census(options: CensusOptions) -> Grid | None:
         timeout=options.timeout or matrix.file.timeout,
         kind=kind,
         known_issues=options.entries(matrix),
+        more_issues=options.known_issues,
+        ignores_issues=options.no_known_issues,
         pytest_arguments=options.pytest_arguments,
         deselect=matrix.file.deselect,
         narrowing=[" ".join(words)] if (words := options.narrowing()) else [],
         parameters={"loaders": loaders},
+        runs_workarounds=kind is CENSUS and not options.loader,
         split=True,
         invocation=Invocation(front, options.words(), options.results),
     )

@@ -54,6 +54,8 @@ def exchange(options: ExchangeOptions) -> Grid:
         timeout=options.timeout or matrix.file.timeout,
         kind=EXCHANGE,
         known_issues=options.entries(matrix),
+        more_issues=options.known_issues,
+        ignores_issues=options.no_known_issues,
         pytest_arguments=options.pytest_arguments,
         invocation=Invocation(("paddle-matrix", "exchange"), words, options.results),
     )

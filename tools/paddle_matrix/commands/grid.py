@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paddle_matrix import resources
+from paddle_matrix.commands.options import KnownIssueOptions
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.errors import UsageError
+from paddle_matrix.grid.anew import Rejudger
 from paddle_matrix.grid.compare import compare_releases, compare_with_baseline
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.grid.model import Grid
@@ -21,13 +23,14 @@ from paddle_matrix.signoff.requirements import requirements_of, with_found_candi
 
 
 @dataclass(frozen=True, kw_only=True)
-class ResultOptions:
+class ResultOptions(KnownIssueOptions):
     paths: Sequence[str] = ()
     results: Path = DEFAULT_RESULTS
     baseline: Path | None = None
 
-    def find(self) -> list[Found]:
-        return find_results(self.paths or [str(self.results)])
+    def find(self, rejudger: Rejudger | None = None) -> list[Found]:
+        rejudger = rejudger or Rejudger(self.matrix, self.known_issues, self.no_known_issues)
+        return rejudger.judge(find_results(self.paths or [str(self.results)]))
 
     def merged(self, found: Sequence[Found], plan: Sequence[tuple[Planned, str]]) -> Grid:
         grid = merge(found, plan)
@@ -38,7 +41,6 @@ class ResultOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class GridOptions(ResultOptions):
-    matrix: Path | None = None
     plan: Sequence[str] = ()
     plan_exchange: Sequence[str] = ()
     plan_census: Sequence[str] = ()
@@ -48,7 +50,7 @@ class GridOptions(ResultOptions):
 
 
 def grid(options: GridOptions) -> Grid:
-    settings = [options.baseline, resources.find_matrix(options.matrix)]
+    settings = [options.baseline, resources.find_matrix(options.matrix), *options.known_issues]
     require_output_file("-o", options.output, [*settings, *map(Path, options.paths)])
     found = options.find()
     require_output_file("-o", options.output, (each.file for each in found))
@@ -69,7 +71,6 @@ def compatibility(options: ResultOptions) -> tuple[str, bool]:
 
 
 def _wider_plan(options: GridOptions, found: Sequence[Found]) -> list[tuple[Planned, str]]:
-    """The matrix is read only here: a grid of any other producer's files needs none."""
     matrix = load_matrix(options.matrix)
     plan = requirements_of(matrix, options.policy, found, None).plan if options.policy else []
     matrix = with_found_candidates(matrix, found)

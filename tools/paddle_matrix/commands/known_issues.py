@@ -3,16 +3,22 @@
 from collections.abc import Sequence
 
 from paddle_matrix import resources
-from paddle_matrix.config.known_issues import Entry, KnownIssue
+from paddle_matrix.commands.options import KnownIssueOptions
+from paddle_matrix.config.issue_schema import KnownIssue
+from paddle_matrix.config.known_issues import Entry, load_known_issues
+from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.errors import UsageError
 from paddle_matrix.faults import baseline
+from paddle_matrix.faults.drafting import drafts_of, sightings_in
+from paddle_matrix.faults.entry_text import as_toml
 from paddle_matrix.faults.search import MAX_QUERY, search
+from paddle_matrix.faults.widening import offers_for
+from paddle_matrix.files import write_atomically
+from paddle_matrix.grid.anew import Rejudger
 from paddle_matrix.grid.merge import merge
-from paddle_matrix.proposals.drafting import drafts_of
-from paddle_matrix.proposals.writing import as_toml
-from paddle_matrix.results.discovery import find_results
-from paddle_matrix.results.model import Result, Status
-from paddle_matrix.text import plural, say, some_of
+from paddle_matrix.results.discovery import Found, find_results
+from paddle_matrix.results.model import FAILING, Result, Status
+from paddle_matrix.text import command_line, plural, relative, say, some_of
 
 
 def find(query: str, entries: Sequence[Entry]) -> list[KnownIssue]:
@@ -23,26 +29,70 @@ def find(query: str, entries: Sequence[Entry]) -> list[KnownIssue]:
     return search(query, [entry.issue for entry in entries])
 
 
-def measure(paths: Sequence[str], entries: Sequence[Entry]) -> str:
-    """The baseline's file. Every attempt counts, so two runs show which sizes vary."""
-    reports = (each.report for each in find_results(paths) if not each.report.problem)
-    results = (Result(each.record, each.cases) for each in reports if each.record)
-    built_in = [entry for entry in entries if entry.path in resources.BUILTIN_ISSUES]
-    return baseline.updated(resources.BASELINE, results, built_in)
-
-
-def propose(paths: Sequence[str]) -> str:
-    """A file of known issues with a draft for each cause."""
-    grid = merge(find_results(paths))
-    drafts, unlistable = drafts_of(grid)
-    failures = plural(sum(draft.count for draft in drafts), "failure")
-    say(f"{plural(len(drafts), 'draft')}, for {failures}.")
-    if unlistable:
-        say(
-            "No entry can cover a lost result, a plain exit, a failure outside a test, or another "
-            f"producer's: {some_of([f'{each.test} in {each.column.id}' for each in unlistable])}"
+def update_baseline(paths: Sequence[str], options: KnownIssueOptions) -> None:
+    """Every attempt counts, so two runs show which sizes vary."""
+    if not resources.FROM_CHECKOUT:
+        raise UsageError(
+            "--update-baseline changes the built-in baseline, and needs a checkout of "
+            "paddle-matrix. For your project, name the file under `known_issues` in the matrix."
         )
+    matrix = load_matrix(options.matrix)
+    entries = options.entries(matrix)
+    built_in = {e.issue.id for e in load_known_issues(resources.BUILTIN_ISSUES, matrix.file)}
+    if own := [e.issue.id for e in entries if not e.is_builtin and e.issue.id in built_in]:
+        raise UsageError(
+            f"--update-baseline: your entry {own[0]} takes the place of a built-in one, whose rows "
+            "would be lost. Use a [[widen]] block in its place."
+        )
+    if not entries:
+        raise UsageError("--update-baseline needs the known issues. Leave out --no-known-issues.")
+    reports = (each.report for each in _judged(paths, options) if not each.report.problem)
+    results = [Result(each.record, each.cases) for each in reports if each.record and each.cases]
+    text = baseline.updated(resources.BASELINE, results, [e for e in entries if e.is_builtin])
+    added = set(text.splitlines()) - set(resources.BASELINE.read_text("utf-8").splitlines())
+    write_atomically(resources.BASELINE, text)
+    say(f"{relative(resources.BASELINE)}: {plural(len(added), 'line')} added or changed.")
+    if left := [e.issue.id for e in entries if not e.is_builtin]:
+        say(f"Left out, as they have no built-in cause: {some_of(left)}.")
+
+
+def propose(paths: Sequence[str], options: KnownIssueOptions) -> str:
+    """A file of known issues that widens each listed fault, and has a draft for each new one."""
+    grid = merge(_judged(paths, options))
+    entries = options.entries(load_matrix(options.matrix))
+    results = [
+        Result(record, column.by_kind[kind])
+        for column in grid.columns
+        for kind, record in column.records.items()
+    ]
+    awaiting = {(c.id, t) for c in grid.columns for anew in c.anew.values() for t in anew.awaiting}
+    red = [each for each in sightings_in(results) if (each.record.id, each.test) not in awaiting]
+    offers, others = offers_for(red, entries)
+    drafts, unlistable = drafts_of(others, results, [entry.issue.id for entry in entries])
+    for offer in offers:
+        failures = plural(len(offer.sightings), "failure")
+        say(f"{offer.issue.id} is listed already: widened, for {failures}.")
+    say(f"{plural(len(drafts), 'draft')}, for {plural(sum(e.count for e in drafts), 'failure')}.")
+    uncovered = [f"{each.test} in {each.record.id}" for each in unlistable]
     for column in grid.columns:
+        if not column.records:
+            failed = (test for test, case in column.cases.items() if case.outcome in FAILING)
+            uncovered += [f"{test} in {column.id}" for test in failed]
         if column.status in (Status.BROKEN, Status.MISSING):
             say(f"{column.id} is {column.status}: {column.reason}")
-    return as_toml(drafts)
+    if uncovered:
+        say(
+            "No entry can cover a lost result, a plain exit, a failure outside a test, or another "
+            f"producer's: {some_of(uncovered)}"
+        )
+    if offers or drafts:
+        say("To use the file, give it to `grid` or `signoff` with --known-issues FILE.")
+    if offers and resources.FROM_CHECKOUT:
+        again = command_line(["--update-baseline", *paths])
+        say(f"To make it built in: paddle-matrix known-issues --known-issues FILE {again}")
+    return as_toml(offers, drafts)
+
+
+def _judged(paths: Sequence[str], options: KnownIssueOptions) -> list[Found]:
+    rejudger = Rejudger(options.matrix, options.known_issues, options.no_known_issues)
+    return rejudger.judge(find_results(paths))

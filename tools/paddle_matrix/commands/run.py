@@ -98,6 +98,8 @@ def _job(options: RunOptions, matrix: Matrix) -> Job:
         own or SUITES.sources(matrix),
         timeout=options.timeout or matrix.file.timeout,
         known_issues=options.entries(matrix),
+        more_issues=options.known_issues,
+        ignores_issues=options.no_known_issues,
         pytest_arguments=options.pytest_arguments,
         deselect=matrix.file.deselect,
         retries=options.retries,

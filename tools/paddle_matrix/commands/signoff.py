@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paddle_matrix.commands.grid import ResultOptions
-from paddle_matrix.commands.options import KnownIssueOptions
 from paddle_matrix.config.candidate import read_wheel
 from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.grid.anew import Rejudger
 from paddle_matrix.grid.compare import compare_with_baseline
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.signoff.decision import Decision, sign_off
@@ -18,7 +18,7 @@ from paddle_matrix.text import say
 
 
 @dataclass(frozen=True, kw_only=True)
-class SignoffOptions(KnownIssueOptions, ResultOptions):
+class SignoffOptions(ResultOptions):
     policy: str = "release"
     release: str | None = None
     wheel: Sequence[Path] = ()
@@ -29,7 +29,11 @@ def signoff(options: SignoffOptions) -> Decision:
     matrix = load_matrix(options.matrix)
     known_issues = options.entries(matrix)
     wheels = [read_wheel(path) for path in options.wheel]
-    found = in_scope(options.find())
+    rejudger = Rejudger(matrix.path, options.known_issues, options.no_known_issues)
+    found = in_scope(options.find(rejudger))
+    known_issues = list(
+        {(e.path, e.issue.id): e for e in (*known_issues, *rejudger.entries)}.values()
+    )
     if options.output:
         require_record_folder(options.output, [options.baseline, *map(Path, options.paths)])
     required = requirements_of(matrix, options.policy, found, options.release)

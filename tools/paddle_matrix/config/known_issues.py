@@ -1,11 +1,12 @@
-"""Known issues: faults of Paddle, each listed with the exact way in which it shows."""
+"""Reads known issues, joins the built-in causes with their baseline, and refuses mistakes."""
 
-import datetime
+import ast
+import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -13,121 +14,33 @@ from msgspec.structs import replace
 
 from paddle_matrix import resources
 from paddle_matrix.config.checks import axis_values
+from paddle_matrix.config.issue_schema import (
+    EVIDENCE,
+    HOW_KEYS,
+    INSTRUCTION_SETS,
+    WHERE_KEYS,
+    IssueMatcher,
+    KnownIssue,
+    Widening,
+)
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.config.patterns import why_no_pattern
 from paddle_matrix.config.reader import Key, Mistake, read_toml
-from paddle_matrix.config.schema import MatrixFile, Seconds, Selectors, Table
-from paddle_matrix.config.selectors import check_selectors, matches_test
-from paddle_matrix.errors import UsageError
-from paddle_matrix.files import digest_of
+from paddle_matrix.config.schema import MatrixFile, Table
+from paddle_matrix.config.selectors import check_selectors
+from paddle_matrix.errors import UsageError, suggest
 
-_Words = Annotated[str, Meta(min_length=1, description="It must not be empty.")]
-
-# What an entry has to say about each kind of failure, so that it cannot cover another one.
-_EVIDENCE = {
-    "failed": ("exception", "message"),
-    "error": ("exception", "message"),
-    "crashed": ("signal",),
-    "timeout": ("timeout",),
-}
-_WHERE = ("tests", "cases", "operators", "cells", "writer", "loaders")
-_HOW = (
-    *("outcome", "stage", "exception", "message", "mismatch", "largest_error"),
-    *("signal", "frame", "timeout"),
-)
-_FOR_PEOPLE = ("summary", "workaround", "upstream", "owner", "expires")
-
-# What `cells = { isa = ... }` can ask for, each also as "no-...". oneDNN's names, oldest first.
-# The last is the processor's own, which Paddle's kernels use whatever oneDNN may.
-INSTRUCTION_SETS = (
-    *("sse41", "avx", "avx2", "avx2_vnni", "avx512_core", "avx512_core_vnni"),
-    *("avx512_core_bf16", "avx512_core_fp16", "avx512_core_amx", "avx512f"),
-)
-
-# An entry that names no loaders is about these, and never about one that was added later.
-_FIRST_LOADERS = ("state_dict", "jit", "executor", "predictor", "predictor-onednn")
-
-# The stages that `cellkit.stages` marks; then pytest's phases, for what lies outside those.
-_MarkedStage = Literal["export", "load", "run", "compare"]
-Stage = Literal[_MarkedStage, "collect", "setup", "call", "teardown"]
-MARKED_STAGES = get_args(_MarkedStage)
-_Failing = Literal["failed", "error", "crashed", "timeout"]
-
-
-class IssueMatcher(Table, frozen=True, kw_only=True):
-    """Where a fault shows, and how."""
-
-    tests: Annotated[list[_Words], Meta(description="Test ids, in which '*' is a wildcard.")] = []
-    cases: list[_Words] = []  # of the built-in table, in whichever test
-    operators: list[_Words] = []  # other people's models that can show it: see `config.patterns`
-    cells: Selectors = {}
-    writer: Selectors | None = None  # the cell that saved the model
-    loaders: Annotated[list[_Words], Meta(min_length=1)] | None = None
-    outcome: _Failing | None = None
-    stage: Stage | None = None
-    exception: _Words | None = None
-    message: _Words | None = None
-    mismatch: Literal["count", "shape", "dtype", "nan", "values"] | None = None
-    largest_error: Annotated[float, Meta(gt=0, description="A bound.", examples=[0.35])] | None = (
-        None
-    )
-    signal: _Words | None = None
-    frame: _Words | None = None
-    timeout: Seconds | None = None
-
-    @property
-    def says_where(self) -> bool:
-        return bool(self.tests or self.cases or self.operators)
-
-    def is_about(self, loader: str, test: str) -> bool:
-        """A wildcard does not reach a later loader. It has to be named, in `loaders` or `tests`."""
-        if self.loaders is not None:
-            return loader in self.loaders
-        spelled = re.compile(rf"\[.*(?<!\w){re.escape(loader)}(?!\w)")
-        return (
-            loader in ("", *_FIRST_LOADERS)
-            or test in self.tests
-            or any(spelled.search(each) and matches_test(each, test) for each in self.tests)
-        )
-
-
-class KnownIssue(IssueMatcher, frozen=True, kw_only=True):
-    id: Annotated[
-        str,
-        Meta(pattern=r"^[\w.-]+$", description="A short unique name.", examples=["rnn-hangs"]),
-    ]
-    intermittent: bool = False  # a memory error: its tests may also pass
-    passes: list[_Words] = []  # of the Predictor: without these it is right
-    summary: _Words
-    workaround: _Words
-    upstream: Annotated[
-        str, Meta(pattern=r"^(https?://[^\s<>]+)?$", description="A link to Paddle's tracker.")
-    ] = ""
-    owner: str = ""
-    expires: (
-        Annotated[
-            datetime.date,
-            Meta(description="The last day on which it holds.", examples=["2027-01-31"]),
-        ]
-        | None
-    ) = None
-    also: list[IssueMatcher] = []
-
-    @property
-    def matchers(self) -> list["KnownIssue"]:
-        """Itself, and each of `also` with whichever half it leaves out: where, or how."""
-        first = replace(self, also=[])
-
-        def own_keys(other: IssueMatcher) -> dict[str, Any]:
-            names = _WHERE * other.says_where + _HOW * bool(other.outcome)
-            return {name: getattr(other, name) for name in names}
-
-        return [first, *(replace(first, **own_keys(other)) for other in self.also)]
+_Axes = Mapping[str, Collection[str] | None]
 
 
 class _KnownIssuesFile(Table, frozen=True, kw_only=True):
     schema: Annotated[Literal[1], Meta(description="The version of this format.", examples=[1])]
     issue: list[KnownIssue] = []
+    widen: list[Widening] = []
+
+
+class _BaselineRows(msgspec.Struct):
+    failures: list[Widening]
 
 
 @dataclass(frozen=True)
@@ -137,14 +50,39 @@ class Entry:
     issue: KnownIssue
     path: Path
     position: int
+    origins: tuple[tuple[Path, Key], ...]  # of each of the issue's matchers
 
-    def key(self, matcher: int = 0) -> Key:
-        """Of the entry, or from 1 on of an `also` in it."""
-        return ("issue", self.position, *(("also", matcher - 1) if matcher else ()))
+    @property
+    def is_builtin(self) -> bool:
+        return self.path in resources.BUILTIN_ISSUES
 
-    def mistake(self, key: str, problem: str, matcher: int = 0) -> UsageError:
-        where = (*self.key(matcher), key)
-        return Mistake(where, f"({self.issue.id}) {problem}").in_file(self.path)
+    @property
+    def files(self) -> set[Path]:
+        script = [self.script] if self.issue.has_script else []
+        return {self.path, *script, *(path for path, _ in self.origins)}
+
+    @property
+    def script(self) -> Path:
+        return self.path.parent / self.issue.example
+
+    def mistake(self, key: str, problem: str, matcher: int | None = None) -> UsageError:
+        own = self.path, ("issue", self.position)
+        path, table = own if matcher is None else self.origins[matcher]
+        return Mistake((*table, key), f"({self.issue.id}) {problem}").in_file(path)
+
+    def less_builtin(self) -> "Entry":
+        """With only the matchers that a project wrote."""
+        if not self.is_builtin:
+            return self
+        pairs = zip(self.issue.matchers, self.origins, strict=True)
+        own = [(each, origin) for each, origin in pairs if origin[0] not in resources.BUILTIN_FILES]
+        issue = replace(self.issue, outcome=None, also=[each for each, _ in own])
+        return Entry(issue, self.path, self.position, tuple(origin for _, origin in own))
+
+    def widened(self, rows: Sequence[tuple[Widening, Path, Key]]) -> "Entry":
+        also = [*self.issue.also, *(row.for_entry(self.issue) for row, _, _ in rows)]
+        origins = (*self.origins, *((path, key) for _, path, key in rows))
+        return Entry(replace(self.issue, also=also), self.path, self.position, origins)
 
 
 def load_known_issues(paths: Sequence[Path], matrix: MatrixFile) -> list[Entry]:
@@ -153,29 +91,98 @@ def load_known_issues(paths: Sequence[Path], matrix: MatrixFile) -> list[Entry]:
     axes |= {"ir": ["pir", "legacy"], "graph": ["ast", "sot"]}
     axes["isa"] = [prefix + name for name in INSTRUCTION_SETS for prefix in ("", "no-")]
     entries: dict[str, Entry] = {}
+    widenings: list[tuple[Widening, Path, Key]] = []
     for path in {path.resolve(): path for path in paths}.values():
-        for position, issue in enumerate(read_toml(path, _KnownIssuesFile).issue):
-            entry = Entry(issue, path, position)
-            for number, matcher in enumerate([issue, *issue.also]):
-                try:
-                    check_selectors(matcher.cells, axes, (*entry.key(number), "cells"))
-                    check_selectors(matcher.writer or {}, axes, (*entry.key(number), "writer"))
-                except Mistake as mistake:
-                    raise mistake.in_file(path) from None
-                for key, problem in (*_half_said(matcher, is_first=not number), *_vague(matcher)):
-                    raise entry.mistake(key, problem, number)
+        file = read_toml(path, _KnownIssuesFile)
+        widenings += [(each, path, ("widen", at)) for at, each in enumerate(file.widen)]
+        for position, issue in enumerate(file.issue):
+            entry = _checked_entry(issue, path, position, axes)
             first = entries.setdefault(issue.id, entry)
-            if first.path in resources.BUILTIN_ISSUES and path not in resources.BUILTIN_ISSUES:
+            if first.is_builtin and not entry.is_builtin:
                 entries[issue.id] = entry  # a project's own takes its place
             elif first is not entry:
                 raise entry.mistake("id", f"is already used in {first.path}. Choose another.")
+    for widening, path, key in widenings:
+        if widening.id not in entries:
+            problem = f"no known issue has this id. {suggest(widening.id, entries)}"
+            raise Mistake((*key, "id"), problem).in_file(path)
+        entry = entries[widening.id] = entries[widening.id].widened([(widening, path, key)])
+        own = replace(entry.issue.also[-1], operators=widening.operators or [])
+        _check_matcher(entry, len(entry.origins) - 1, own, axes, is_whole=True)
     return list(entries.values())
 
 
-def digest_of_issues(entries: Iterable[Entry]) -> str:
-    """Of what decides outcomes. The words for people are no part of that."""
-    unworded = dict.fromkeys(_FOR_PEOPLE)
-    return digest_of([msgspec.to_builtins(entry.issue) | unworded for entry in entries])
+def _checked_entry(issue: KnownIssue, path: Path, position: int, axes: _Axes) -> Entry:
+    key = "issue", position
+    written: dict[Key, IssueMatcher] = {(*key, "also", at): e for at, e in enumerate(issue.also)}
+    rows = _baseline_rows(resources.BASELINE).get(issue.id, [])
+    rows = rows if path in resources.BUILTIN_ISSUES else []
+    if issue.outcome or not rows:
+        written = {key: issue, **written}
+    entry = Entry(issue, path, position, tuple((path, each) for each in written))
+    for number, matcher in enumerate(written.values()):
+        is_whole = matcher is issue or not issue.outcome
+        _check_matcher(entry, number, matcher, axes, is_whole=is_whole)
+    if issue.cure:
+        try:
+            check_selectors(issue.cure.cells, axes, (*key, "cure", "cells"))
+        except Mistake as mistake:
+            raise mistake.in_file(path) from None
+    for name, problem in _cannot_run(entry):
+        raise entry.mistake(name, problem)
+    return entry.widened(rows)
+
+
+def _check_matcher(
+    entry: Entry, number: int, matcher: IssueMatcher, axes: _Axes, *, is_whole: bool
+) -> None:
+    path, key = entry.origins[number]
+    try:
+        check_selectors(matcher.cells, axes, (*key, "cells"))
+        check_selectors(matcher.writer or {}, axes, (*key, "writer"))
+    except Mistake as mistake:
+        raise mistake.in_file(path) from None
+    for name, problem in (*_half_said(matcher, is_first=is_whole), *_vague(matcher)):
+        raise entry.mistake(name, problem, number)
+
+
+@functools.cache
+def _baseline_rows(path: Path) -> dict[str, list[tuple[Widening, Path, Key]]]:
+    by_issue: dict[str, list[tuple[Widening, Path, Key]]] = {}
+    for at, row in enumerate(msgspec.json.decode(path.read_bytes(), type=_BaselineRows).failures):
+        by_issue.setdefault(row.id, []).append((row, path, ("failures", at)))
+    return by_issue
+
+
+def _cannot_run(entry: Entry) -> Iterator[tuple[str, str]]:
+    issue, cure = entry.issue, entry.issue.cure
+    if issue.has_script and not entry.script.is_file():
+        yield "example", f"names {entry.script}, which is no file. Give its path from this file."
+    if not issue.has_script:
+        yield from (("example", problem) for problem in _not_python(issue.example))
+    if cure is None:
+        return
+    if issue.no_cure:
+        yield "no_cure", "contradicts `cure`. Remove one of them."
+    if not (cure.config or cure.model or cure.ir or cure.script):
+        yield "cure", "changes nothing. Give `config`, `model`, `ir` or `script`."
+    if not issue.example:
+        yield "example", "is missing. Add the model or the script that `cure` is for."
+    if issue.has_script and (cure.config or cure.model):
+        yield "cure", "cannot change a script. Put that into the script, and say `script = true`."
+    if cure.script and not issue.has_script:
+        yield "cure", "has `script`, but `example` is no .py file. Give one, or use `model`."
+    for line in (cure.model, *cure.config):
+        yield from (("cure", problem) for problem in _not_python(line))
+
+
+def _not_python(code: str) -> Iterator[str]:
+    try:
+        ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        yield f"{code!r} is not Python. Correct it."
+    if "\n" in code:
+        yield f"{code!r} has several lines. Join them with semicolons."
 
 
 def _half_said(matcher: IssueMatcher, *, is_first: bool) -> Iterator[tuple[str, str]]:
@@ -184,20 +191,20 @@ def _half_said(matcher: IssueMatcher, *, is_first: bool) -> Iterator[tuple[str, 
     def says(names: Sequence[str]) -> bool:
         return any(getattr(matcher, name) for name in names)
 
-    if not matcher.says_where and (is_first or says(_WHERE) or not says(_HOW)):
+    if not matcher.says_where and (is_first or says(WHERE_KEYS) or not says(HOW_KEYS)):
         yield "tests", "is missing. Give at least one test id, or `cases` or `operators`."
-    if matcher.outcome is None and (is_first or says(_HOW)):
-        yield "outcome", f"is missing. Add one of {', '.join(map(repr, _EVIDENCE))}."
+    if matcher.outcome is None and (is_first or says(HOW_KEYS)):
+        yield "outcome", f"is missing. Add one of {', '.join(map(repr, EVIDENCE))}."
 
 
 def _vague(matcher: IssueMatcher) -> Iterator[tuple[str, str]]:
     raises = matcher.outcome in ("failed", "error")
     if matcher.outcome and not (raises and matcher.mismatch):
-        for name in _EVIDENCE[matcher.outcome]:
+        for name in EVIDENCE[matcher.outcome]:
             if getattr(matcher, name) is None:
                 yield name, f"is missing. Add it: outcome {matcher.outcome!r} needs it."
-    if matcher.frame and raises:
-        yield "frame", "is for a crash or a hang. Use `message` or `stage`."
+    if matcher.frame and raises and "std::exception" not in (matcher.message or ""):
+        yield "frame", "is for a crash or a hang, or a bare std::exception. Use `message`."
     if matcher.mismatch and not raises:
         yield "mismatch", "is for wrong outputs. Remove it, or use the outcome 'failed'."
     if matcher.largest_error and matcher.mismatch != "values":

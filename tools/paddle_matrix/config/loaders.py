@@ -20,7 +20,7 @@ class LoaderFacts(Protocol):
     def runs_on(self, place: str) -> bool: ...
 
 
-_TABLE = resources.shared_with_cells("loaders")
+_TABLE = vars(resources.cell_module("loaders"))
 
 LOADERS: Mapping[str, LoaderFacts] = _TABLE["FILE_LOADERS"]
 ALL_LOADERS: Mapping[str, LoaderFacts] = _TABLE["ALL_LOADERS"]  # with the opt-in ones

@@ -25,7 +25,14 @@ from paddle_matrix.files import (
     write_atomically,
 )
 from paddle_matrix.locks import holding_lock
-from paddle_matrix.results.model import PASSING, Result, TestResult, TestResults, Wheel, worse
+from paddle_matrix.results.model import (
+    PASSING,
+    SEVERITY,
+    Result,
+    TestResult,
+    TestResults,
+    Wheel,
+)
 
 ARCHIVE_SCHEMA = 1
 MANIFEST_FILE = "manifest.json"
@@ -173,7 +180,7 @@ def lacking_from(manifest: Manifest | None, result: Result) -> TestResults:
     worst: dict[str, tuple[str, TestResult]] = {}
     for test, case in result.cases.items():
         first = worst.setdefault(case.subject.case, (test, case))[1]
-        if worse(first, case) is not first:
+        if SEVERITY[case.outcome] > SEVERITY[first.outcome]:
             worst[case.subject.case] = test, case
     return {test: case for name, (test, case) in worst.items() if name and is_news(case)}
 

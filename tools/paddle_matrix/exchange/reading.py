@@ -75,6 +75,7 @@ class Reading:
             writer=(writer.axes["ir"], writer.paddle),
             reader=(reader.axes["ir"], version),
         )
+        case = case if promised else replace(case, unpromised=True)
         if case.outcome is Outcome.FAILED and not promised:
             return replace(case, outcome=Outcome.INCOMPATIBLE)
         if case.outcome is not Outcome.SKIPPED:
@@ -85,7 +86,8 @@ class Reading:
         if promised and (model.files or not is_explained(model, self.settings)):
             remedy = "" if model.files else f". Have {writer.id} write it again"
             return replace(case, outcome=Outcome.MISSING, message=case.message + remedy)
-        return case
+        is_excused = promised and model.case.outcome is Outcome.KNOWN
+        return replace(case, issue=model.case.issue) if is_excused else case
 
     def _own_writing(self, cell: Cell) -> TestResults:
         if cell.id in self.written:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paddle_matrix.check.citing import common_name
 from paddle_matrix.exports import arrays
 from paddle_matrix.exports.graph import Graph, Numbers, Operator, Value
+from paddle_matrix.faults.patterns import common_name
 
 # Nearly every model has these, and some kernels and fusions take no others.
 _USUAL = (0, 1, -1, 2, 3, 6, 1 / 2, 1 / 6, math.inf, -math.inf)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from paddle_matrix.check.causes import signature
-from paddle_matrix.check.citing import common_name
 from paddle_matrix.check.routes import Route
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.known_issues import KnownIssue
+from paddle_matrix.config.issue_schema import KnownIssue
 from paddle_matrix.explain.probing import Failing
 from paddle_matrix.explain.remedies import Remedy
 from paddle_matrix.exports.graph import Graph, Operator
+from paddle_matrix.faults.patterns import common_name
+from paddle_matrix.faults.signature import signature_of
 
 # What a small model does in a release.
 HAS_IT, IS_RIGHT, FAILS_OTHERWISE = "has it", "right", "fails otherwise"
@@ -76,7 +76,7 @@ class Finding:
     @property
     def key(self) -> object:
         fault = self.failing.fault
-        return sorted(self.name.split("+")), bool(fault.mismatch) or signature(fault)
+        return sorted(self.name.split("+")), bool(fault.mismatch) or signature_of(fault)
 
     @property
     def passes(self) -> list[str]:

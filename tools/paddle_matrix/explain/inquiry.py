@@ -19,7 +19,7 @@ from paddle_matrix.explain.remedies import settings_that_cure
 from paddle_matrix.explain.shrinking import Shrinker
 from paddle_matrix.explain.workarounds import Search
 from paddle_matrix.exports.graph import Operator
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import NEUTRAL, Verdict
 from paddle_matrix.text import plural, say
 

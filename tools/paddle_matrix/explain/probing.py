@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from paddle_matrix.check.causes import signature
 from paddle_matrix.check.judging import Judgement, judge
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import PLAIN_LOADERS, Bench, Ran, Route
@@ -16,7 +15,8 @@ from paddle_matrix.exports.cutting import Cutter, write_export
 from paddle_matrix.exports.graph import Graph, Operator, Value
 from paddle_matrix.exports.staging import Export
 from paddle_matrix.exports.weights import Stored
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.faults.signature import signature_of
+from paddle_matrix.results.fault import Fault
 
 # A piece hangs if it takes this many times as long as the whole model's reference did.
 _PATIENCE, _SHORTEST_LIMIT = 20, 3.0
@@ -47,7 +47,7 @@ def is_alike(fault: Fault | None, other: Fault) -> bool:
     """Wrong values deep in a net can end as NaN, or as a wrong shape."""
     if fault is None:
         return False
-    return bool(fault.mismatch and other.mismatch) or signature(fault) == signature(other)
+    return bool(fault.mismatch and other.mismatch) or signature_of(fault) == signature_of(other)
 
 
 class Prober:

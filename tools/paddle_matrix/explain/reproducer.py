@@ -3,36 +3,25 @@
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-import jinja2
+from msgspec.structs import replace
 
-from paddle_matrix import resources, system
+from paddle_matrix import system
 from paddle_matrix.check.judging import Tolerance
 from paddle_matrix.check.routes import Bench, Route, needs_tensors
-from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.explain.finding import Finding
 from paddle_matrix.explain.probing import is_alike
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.faults import scripts
+from paddle_matrix.faults.scripts import COMPARISON, SCRIPT
 from paddle_matrix.files import write_atomically
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.running.lab import Lab
 
-SCRIPT, COMPARISON = "reproduce.py", "compare.py"
 _HANG, _TRACEBACK = "Timeout (0:", "\nTraceback (most recent call last):\n"
 _RAISED = re.compile(r".*\n(?P<frames>( .*\n)+)(\w+\.)*(?P<name>\w+):? ?(?P<text>(?s:.*))")
 
-_SECONDS_OF_A_HANG, _SECONDS_TO_VERIFY = 10, 120
-# What `cellkit.loading` does for each, in words that every release knows.
-_SETTINGS = {
-    "predictor": ["config.disable_mkldnn()"],
-    "predictor-onednn": ["config.enable_mkldnn()  # as it is by default"],
-    "predictor-no-passes": [
-        "config.disable_mkldnn()",
-        "config.switch_ir_optim(False)",
-        'getattr(config, "set_optimization_level", int)(0)  # absent before 3.0',
-    ],
-}
+_SECONDS_TO_VERIFY = 120
 
 
 def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) -> None:
@@ -41,7 +30,7 @@ def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) ->
     finding.python = str(bench.lab(route.cell).environment.python)
     for file in specimen.export.folder.glob("model.*"):
         shutil.copyfile(file, folder / file.name)
-    shutil.copyfile(resources.SUITES / "cellkit" / COMPARISON, folder / COMPARISON)
+    (folder / COMPARISON).write_bytes(scripts.comparison())
     for kind, files in (("inputs", specimen.inputs), ("expected", specimen.expected or ())):
         for run, file in enumerate(files):
             shutil.copyfile(file, folder / f"{kind}-{run}.npz")
@@ -50,15 +39,8 @@ def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) ->
     for name, way in ways.items():
         if way.script:
             write_atomically(folder / f"settings_{name}.py", way.script.text)
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(resources.TEMPLATES / "explanation"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters["literal"] = repr
-    script = templates.get_template(f"{SCRIPT}.in").render(
+    script = scripts.render(
+        "explained",
         flags={n: v for n, v in route.cell.variables.items() if n.startswith("FLAGS_")},
         place=route.cell.device.place,
         graph=f"model{finding.graph.suffix}",
@@ -68,7 +50,7 @@ def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) ->
         runs=len(specimen.inputs),
         has_expected=bool(specimen.expected),
         tolerance=vars(tolerance),
-        hang=_SECONDS_OF_A_HANG if finding.failing.fault.outcome == "timeout" else 0,
+        hang=scripts.SECONDS_OF_A_HANG if finding.failing.fault.outcome == "timeout" else 0,
         ways={name: _way(way) for name, way in ways.items()},
         release=cured.cell.wheels.version if cured and cured.cell is not route.cell else "",
     )
@@ -111,6 +93,4 @@ def _is_the_same(of_script: Fault, found: Fault) -> bool:
 
 
 def _way(route: Route) -> dict[str, object]:
-    lines = [*_SETTINGS.get(route.loader, ()), *route.lines]
-    api = ALL_LOADERS[route.loader].api or route.loader
-    return {"api": api, "lines": lines, "script": bool(route.script), "fresh": route.fresh}
+    return scripts.way(route.loader, route.lines, script=bool(route.script), fresh=route.fresh)

@@ -7,11 +7,10 @@ from typing import Any
 from paddle_matrix.check.causes import word_for
 from paddle_matrix.explain import wording
 from paddle_matrix.explain.finding import HAS_IT, Finding
-from paddle_matrix.grid.causes import PARTICULARS
-from paddle_matrix.proposals.writing import one_entry
+from paddle_matrix.faults.drafting import how_it_fails
+from paddle_matrix.faults.entry_text import one_entry
 from paddle_matrix.reports.markdown import code, document, escape, prose, table
 
-_MAX_MESSAGE = 80
 _MAX_PARTS = 8
 
 
@@ -56,18 +55,6 @@ def bug_report(finding: Finding, observed: Mapping[str, Any]) -> str:
 def drafted_entry(finding: Finding) -> str:
     fault, route = finding.failing.fault, finding.route
     having = [cell.axes["paddle"] for cell, state in finding.releases.items() if state == HAS_IT]
-    how: dict[str, object] = {"outcome": fault.outcome}
-    if fault.mismatch:
-        how["mismatch"] = fault.mismatch
-    elif fault.outcome == "timeout":
-        how |= {"stage": fault.stage, "timeout": max(int(fault.waited), 1)}
-    elif fault.ended_process:
-        how |= {"stage": fault.stage, "signal": fault.signal, "frame": fault.failure.frame}
-    else:
-        # The longest stretch with no number or path in it, which are the small model's own.
-        pieces = PARTICULARS.split(fault.message.removeprefix(f"{fault.exception}: "))
-        words = max(pieces, key=len)[:_MAX_MESSAGE].split()
-        how |= {"exception": fault.exception, "message": r"\s+".join(map(re.escape, words)) or "."}
     pattern = "+".join(finding.name.split("+")[:_MAX_PARTS])
     keys = {
         "id": re.sub(r"\W+", "-", f"{pattern} {word_for(fault)}", flags=re.ASCII),
@@ -75,7 +62,7 @@ def drafted_entry(finding: Finding) -> str:
         "loaders": list(dict.fromkeys(each.loader for each in (route, *finding.other_routes))),
         "cells": {"paddle": having or [route.cell.axes["paddle"]]},
         "writer": {"ir": finding.graph.ir},
-        **{key: value for key, value in how.items() if value},
+        **(how_it_fails(fault) or {"outcome": fault.outcome}),
         "summary": f"{finding.name}, through {route.loader}: {word_for(fault)}.",
         "workaround": f"`{finding.workaround.text}`" if finding.workaround else "None is known.",
     }

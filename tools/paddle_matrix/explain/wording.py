@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from paddle_matrix.check import causes
 from paddle_matrix.check.timing import milliseconds
-from paddle_matrix.config.known_issues import KnownIssue
+from paddle_matrix.config.issue_schema import KnownIssue
 from paddle_matrix.explain import finding as states
 from paddle_matrix.explain.constants import constants_of
 from paddle_matrix.explain.finding import Explanation, Finding
 from paddle_matrix.exports.graph import Graph, Operator, Value
-from paddle_matrix.grid.causes import PARTICULARS
+from paddle_matrix.faults.signature import PARTICULARS
 from paddle_matrix.text import one_line, plural, relative, some_of
 
 _RELEASES = {

@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterable
 
-from paddle_matrix.config.known_issues import KnownIssue
+from paddle_matrix.config.issue_schema import KnownIssue
 from paddle_matrix.config.selectors import matches_test
 
 

@@ -1,18 +1,24 @@
-"""Whether a failure, in a cell, is the one that a known issue lists."""
+"""The one matcher: which known issues a failure is, or may be, in one cell."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from paddle_matrix.config.cells import Cell, facts_of
-from paddle_matrix.config.known_issues import INSTRUCTION_SETS, KnownIssue
-from paddle_matrix.config.selectors import Facts
-from paddle_matrix.faults.fault import Fault
+from msgspec.structs import replace
+
+from paddle_matrix.config.cells import facts_of
+from paddle_matrix.config.issue_schema import INSTRUCTION_SETS, KnownIssue
+from paddle_matrix.config.known_issues import Entry
+from paddle_matrix.config.selectors import Facts, alternatives, selects
+from paddle_matrix.exports.graph import Graph
+from paddle_matrix.faults.patterns import holds
+from paddle_matrix.results.fault import Fault
 
 
-def observed_facts(cell: Cell, observed: Mapping[str, Any]) -> Facts:
+def observed_facts(axes: dict[str, str], observed: Mapping[str, Any]) -> Facts:
     """What the `cells` of a known issue can ask about."""
-    facts = facts_of(cell.axes, observed["paddle"])
+    facts = facts_of(axes, observed["paddle"])
     python = observed["python"]
     facts["python"] = (*facts.get("python", ()), python, python.rpartition(".")[0])
     facts["numpy"] = (*facts.get("numpy", ()), observed["numpy"])
@@ -21,15 +27,66 @@ def observed_facts(cell: Cell, observed: Mapping[str, Any]) -> Facts:
     return facts
 
 
-def is_same_failure(issue: KnownIssue, fault: Fault) -> bool:
+def on_any_processor(facts: Facts) -> Facts:
+    return {**facts, "isa": [no + each for each in INSTRUCTION_SETS for no in ("", "no-")]}
+
+
+def is_same_failure(matcher: KnownIssue, fault: Fault) -> bool:
+    # The time may have gone on an earlier stage.
+    is_too_early = matcher.stage and fault.waited < (matcher.timeout or 0)
     return (
-        fault.outcome == issue.outcome
-        and issue.stage in (None, fault.stage)
-        and issue.exception in (None, fault.exception)
-        and issue.mismatch in (None, fault.mismatch)
-        and (issue.signal is None or issue.signal.upper() == fault.signal.upper())
-        and (issue.message is None or re.search(issue.message, fault.text) is not None)
-        and (issue.frame is None or any(issue.frame in frame for frame in fault.frames))
-        # The time may have gone on an earlier stage.
-        and not (issue.stage and issue.outcome == "timeout" and fault.waited < (issue.timeout or 0))
+        fault.outcome == matcher.outcome
+        and matcher.stage in (None, fault.stage)
+        and matcher.exception in (None, fault.exception)
+        and matcher.mismatch in (None, fault.mismatch)
+        and (matcher.signal is None or matcher.signal.upper() == fault.signal.upper())
+        and (matcher.message is None or re.search(matcher.message, fault.text) is not None)
+        and (matcher.frame is None or any(matcher.frame in frame for frame in fault.frames))
+        and not (matcher.outcome == "timeout" and is_too_early)
     )
+
+
+class KnownFaults:
+    """The matchers that hold in a cell with these facts."""
+
+    def __init__(self, entries: Iterable[Entry], facts: Facts) -> None:
+        listed = (matcher for entry in entries for matcher in entry.issue.matchers)
+        self.matchers = [each for each in listed if selects(each.cells, facts)]
+
+    def failing_alike(self, loader: str, fault: Fault) -> list[KnownIssue]:
+        """In whichever model. No loader plays a part in an export."""
+        in_reach = (e for e in self.matchers if e.stage == "export" or e.is_about(loader, ""))
+        return [each for each in in_reach if is_same_failure(each, fault)]
+
+    def of_model(self, loaders: Sequence[str], graph: Graph, fault: Fault) -> list[KnownIssue]:
+        """Those that fail in this way, in a graph with these operators. Each is named once."""
+        fault = replace(fault, waited=math.inf)  # an entry's limit is for its own tests
+        found: dict[str, KnownIssue] = {}
+        for each in (each for loader in loaders for each in self.failing_alike(loader, fault)):
+            if _is_of_format(each, graph) and any(holds(graph, p) for p in each.operators):
+                found.setdefault(each.id, each)
+        return list(found.values())
+
+    def recognised(self, fault: Fault) -> KnownIssue | None:
+        """By the failure alone, in a test of which nothing else is known, not even its stage."""
+        if fault.mismatch or fault.outcome == "timeout":
+            return None
+        for each in filter(is_telling, self.matchers):
+            raised = each.outcome if each.outcome in ("failed", "error") else "failed"
+            seen = fault if fault.ended_process else replace(fault, outcome=raised)
+            if is_same_failure(each, replace(seen, stage=each.stage or "")):
+                return each
+        return None
+
+
+def is_telling(matcher: KnownIssue) -> bool:
+    """Whether little else fails in that way. Any mistake in a model can give a shape's error."""
+    if matcher.outcome == "crashed":
+        return bool(matcher.frame)
+    return matcher.recognisable and not matcher.mismatch and matcher.outcome != "timeout"
+
+
+def _is_of_format(matcher: KnownIssue, graph: Graph) -> bool:
+    """Of its writer, a model tells only the IR."""
+    writers = alternatives(matcher.writer or {})
+    return any(selects({"ir": each.get("ir", graph.ir)}, {"ir": [graph.ir]}) for each in writers)

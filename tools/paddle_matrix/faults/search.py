@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from paddle_matrix.config.known_issues import KnownIssue
+from paddle_matrix.config.issue_schema import KnownIssue
 
 MAX_QUERY = 100_000  # characters; a pasted error with its stacks has some thousands
 _MAX_WORDS = 12  # a longer query is a pasted error

@@ -1,15 +1,13 @@
 """Where and how a known issue shows, in words."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 
-from paddle_matrix import resources
-from paddle_matrix.config.known_issues import KnownIssue
-from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.config.issue_schema import KnownIssue
 from paddle_matrix.config.schema import Selector
 from paddle_matrix.config.selectors import accepts, alternatives, describe, listed, selects
-from paddle_matrix.text import natural, some_of
+from paddle_matrix.faults import examples
+from paddle_matrix.text import some_of
 
 _FORMATS = {"legacy": "`.pdmodel` files (legacy IR)", "pir": "`.json` files (PIR)"}
 _CONDITIONS = {"isa": "processor", "graph": "graph mode"}
@@ -57,7 +55,7 @@ def _releases_in_words(places: Sequence[_Place], saved_as: str) -> str:
         writer.get("ir") == "pir" and cells.get("ir") != "pir" for cells, writer in places
     )
     has_format = ">=3" if saved_as == "pir" and not is_read else ">=0"
-    releases = [each for each in _releases() if accepts(has_format, each)]
+    releases = [each for each in examples.releases() if accepts(has_format, each)]
     runs = [list(run) for shows, run in itertools.groupby(releases, shows_on) if shows]
     if runs == [releases]:
         return "every release"
@@ -73,9 +71,3 @@ def _shared_conditions(places: Sequence[_Place]) -> list[str]:
     if "paddle" in writer and all(each.get("paddle") == writer["paddle"] for _, each in places):
         said.append(f"only if saved by Paddle {' or '.join(listed(writer['paddle']))}")
     return said
-
-
-@functools.cache
-def _releases() -> list[str]:
-    matrix = load_matrix(resources.DEFAULT_MATRIX)
-    return sorted((release.version for release in matrix.file.release), key=natural)

@@ -1,25 +1,12 @@
 """Groups tests by what went wrong in them."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from paddle_matrix.faults.signature import MISMATCHES, signature
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results.model import FAILING, Outcome, TestResult
 from paddle_matrix.text import some_of
-
-_NUMBER = r"[-+]?(?:\d[\d.]*(?:e[+-]?\d+)?|\b(?:inf|nan)\b)"
-# What differs between the places where one exception shows: paths, addresses, numbers and shapes.
-PARTICULARS = re.compile(
-    rf"(?<![\w.])(?:[A-Z]:)?[/\\][^\s'\"]+|0x[0-9a-f]+|\[\]|{_NUMBER}(?:[,\s]+{_NUMBER})*"
-)
-MISMATCHES = {
-    "count": "wrong number of outputs",
-    "shape": "wrong shapes",
-    "dtype": "wrong dtypes",
-    "nan": "NaN",
-    "values": "wrong numbers",
-}
 
 
 @dataclass
@@ -30,6 +17,7 @@ class Cause:
     message: str
     places: dict[str, list[Column]] = field(default_factory=dict)  # by test
     has_graph: bool = False  # in its message, which then has to be shown whole
+    citation: str = ""  # a sentence on the known issue that it may be
 
     @property
     def count(self) -> int:
@@ -71,9 +59,19 @@ def _grouped(grid: Grid, is_wanted: Callable[[TestResult], bool]) -> list[Cause]
         cases = [column.cases[test] for test, column in places]
         causes.append(cause := Cause(cases[0].outcome, _words_for(cases)))
         cause.has_graph = bool(cases[0].failure and cases[0].failure.smallest)
+        cause.citation = _citation(cases, grid)
         for test, column in places:
             cause.places.setdefault(test, []).append(column)
     return sorted(causes, key=lambda cause: (-cause.count, cause.message))
+
+
+def _citation(cases: list[TestResult], grid: Grid) -> str:
+    """Only what fits them all. Wrong numbers look alike, whatever their causes."""
+    first = cases[0]
+    note = grid.known_issues.get(first.issue) if first.outcome in FAILING else None
+    if note is None or any(case.issue != note.id for case in cases):
+        return ""
+    return f"It may be the known issue {note.id}: {note.summary} {note.workaround}"
 
 
 def _key(case: TestResult) -> object:
@@ -82,11 +80,11 @@ def _key(case: TestResult) -> object:
         return case.withheld, case.message
     if failure and failure.smallest:
         return case.message
-    if failure and failure.mismatch and case.outcome in FAILING:
-        return failure.mismatch
-    if failure and failure.ending and case.outcome in FAILING:
-        return case.outcome, failure, case.message
-    return case.outcome, PARTICULARS.sub("#", case.message).replace("[#]", "#")
+    if case.outcome not in FAILING:
+        return case.outcome, signature(None, case.message)
+    # A known fault that has changed says so, and is not lost among other wrong numbers.
+    changed = case.issue if failure and failure.mismatch else ""
+    return case.outcome, changed, signature(failure, case.message)
 
 
 def _words_for(cases: list[TestResult]) -> str:
@@ -96,7 +94,11 @@ def _words_for(cases: list[TestResult]) -> str:
         return f"the matrix's `pass_env` lacks {names}; its reason: {first.message}"
     if failure is None or failure.smallest or first.outcome not in FAILING:
         return first.message or "(no message)"
-    if failure.mismatch in MISMATCHES and len({case.message for case in cases}) > 1:
+    if (
+        failure.mismatch in MISMATCHES
+        and not first.issue
+        and len({case.message for case in cases}) > 1
+    ):
         errors = [case.largest_error for case in cases if case.largest_error is not None]
         if len(errors) == len(cases):
             return f"{MISMATCHES[failure.mismatch]}, off by up to {max(errors):.3g}"

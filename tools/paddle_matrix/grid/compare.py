@@ -1,13 +1,23 @@
 """What changed: against a stored grid, or from one release to another within a run."""
 
-from collections.abc import Callable, Iterator, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from paddle_matrix.config.selectors import accepts, ranking_version
 from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.grid.model import Change, Column, Comparison, Grid
-from paddle_matrix.grid.stored import read_grid
-from paddle_matrix.results.model import FAILING, NEUTRAL, PASSING, Outcome, Status, TestResult
+from paddle_matrix.grid.release_notes import fault_changes, is_unchanged
+from paddle_matrix.grid.stored import read_grid_with_faults
+from paddle_matrix.results.model import (
+    FAILING,
+    NEUTRAL,
+    PASSING,
+    IssueNote,
+    Outcome,
+    Status,
+    TestResult,
+)
 from paddle_matrix.text import natural, printable_name
 
 CHANGE_KINDS = ("regression", "vanished", "fix", "new")
@@ -17,7 +27,7 @@ def compare_with_baseline(
     grid: Grid, path: Path, counts: Callable[[str], bool] = bool
 ) -> Comparison:
     """A cell is compared with itself or, if it is new, with the baseline's newest of its kind."""
-    before = _read_baseline(path, counts)
+    before, notes = _read_baseline(path, counts)
     oldest_first = sorted(before.values(), key=lambda old: natural(old.axes.get("paddle", "")))
     newest = {_line(old): old for old in oldest_first if old.cases and "paddle" in old.axes}
     pairs = []
@@ -33,7 +43,7 @@ def compare_with_baseline(
     used = {old.id for old, _ in pairs}
     gone = [old for old in before.values() if old.cases and old.id not in used]
     pairs += [(old, Column(old.id, Status.MISSING)) for old in gone]
-    return _compare(printable_name(str(path)), pairs)
+    return _compare(printable_name(str(path)), pairs, notes | grid.known_issues)
 
 
 def compare_releases(grid: Grid, old: str, new: str) -> Comparison:
@@ -51,7 +61,17 @@ def compare_releases(grid: Grid, old: str, new: str) -> Comparison:
     pairs += [(a, b) for a, b in upgrades if a]
     if not any(a.cases for a, _ in pairs):
         raise UsageError(f"--compare: {old} and {new} ran in no common cell. Run the same in both.")
-    return _compare(old, [(a, b) for a, b in pairs if a.cases])
+    return _compare(old, [(a, b) for a, b in pairs if a.cases], grid.known_issues)
+
+
+def compare_with_previous(grid: Grid, release: str) -> Comparison | None:
+    """With the newest release before it that ran in the same cells, if the results hold one."""
+    labels = {column.axes["paddle"] for column in grid.columns if column.cases and column.axes}
+    earlier = (each for each in labels if natural(each) < natural(release))
+    for previous in sorted(earlier, key=natural, reverse=True) if release in labels else ():
+        with contextlib.suppress(UsageError):
+            return compare_releases(grid, previous, release)
+    return None
 
 
 def _line(column: Column) -> frozenset[tuple[str, str]]:
@@ -70,11 +90,14 @@ def _usual_twin(column: Column, others: Sequence[Column]) -> Column | None:
     return next((e for e in others if e.cases and usual_line(e) == usual_line(column)), None)
 
 
-def _compare(against: str, pairs: list[tuple[Column, Column]]) -> Comparison:
+def _compare(
+    against: str, pairs: list[tuple[Column, Column]], notes: Mapping[str, IssueNote]
+) -> Comparison:
     changes = [change for old, new in pairs for change in _changes(old, new)]
     changes.sort(key=lambda change: (CHANGE_KINDS.index(change.kind), change.test))
     compared = [new.id for _, new in pairs]
-    return Comparison(against, changes, compared, [new.id for _, new in pairs if not new.cases])
+    lost = [new.id for _, new in pairs if not new.cases]
+    return Comparison(against, changes, compared, lost, fault_changes(pairs, notes))
 
 
 def _changes(old: Column, new: Column) -> Iterator[Change]:
@@ -84,6 +107,8 @@ def _changes(old: Column, new: Column) -> Iterator[Change]:
         after = new.cases[test].outcome if test in new.cases else None
         if changes_ir and Outcome.SKIPPED in (before, after) and after not in FAILING:
             continue  # it is about one of the two modes
+        if before and after and is_unchanged(old.cases[test], new.cases[test]):
+            continue
         if before is not after and (kind := _kind_of_change(before, after)):
             yield Change(kind, test, new.id, before, after)
 
@@ -101,8 +126,10 @@ def _kind_of_change(before: Outcome | None, after: Outcome | None) -> str | None
     return "regression" if after in FAILING and before not in FAILING else None
 
 
-def _read_baseline(path: Path, counts: Callable[[str], bool]) -> dict[str, Column]:
-    stored = read_grid(path)
+def _read_baseline(
+    path: Path, counts: Callable[[str], bool]
+) -> tuple[dict[str, Column], dict[str, IssueNote]]:
+    stored = read_grid_with_faults(path)
     columns = {
         cell.id: Column(printable_name(cell.id), Status.PASSED, axes=cell.axes)
         for cell in stored.cells
@@ -112,5 +139,6 @@ def _read_baseline(path: Path, counts: Callable[[str], bool]) -> dict[str, Colum
         for cell_id, outcome in test.outcomes.items():
             if cell_id not in columns:
                 columns[cell_id] = Column(printable_name(cell_id), Status.PASSED)
-            columns[cell_id].cases[printable_name(test.id)] = cases[outcome]
-    return columns
+            case = test.result_in(cell_id) if cell_id in test.messages else cases[outcome]
+            columns[cell_id].cases[printable_name(test.id)] = case
+    return columns, {note.id: note for note in stored.known_issues}

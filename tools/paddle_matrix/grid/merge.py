@@ -175,6 +175,8 @@ def _add_kind(column: Column, kind: str, evidence: _Evidence) -> Verdict:
         obstacle = Verdict(Status.UNSUPPORTED, unsupported) if unsupported else obstacle
     else:
         record = column.records[kind] = _record(latest)
+        if latest.anew and (latest.anew.stored or latest.anew.awaiting or latest.anew.problem):
+            column.anew[kind] = latest.anew
         if not latest.is_record:
             cases, obstacle = _with_earlier_failures(latest, [*in_order, *lost]), record.obstacle
         elif record.status is Status.UNSUPPORTED:
@@ -207,7 +209,7 @@ def _changed_files(evidence: _Evidence) -> list[str]:
         written = _record(record_file)
         for report in evidence.reports:
             if _record(report).attempt == written.attempt:
-                if replace(written, junit_sha256=None) != _record(report):
+                if replace(written, junit_sha256=None) != (report.written or _record(report)):
                     changed.add(str(record_file.path))
                 elif written.junit_sha256 != report.sha256:
                     changed.add(str(report.path))

@@ -7,6 +7,7 @@ from paddle_matrix.kinds import KINDS
 from paddle_matrix.results.model import (
     NEUTRAL,
     IssueNote,
+    JudgedAnew,
     Outcome,
     Record,
     Status,
@@ -35,6 +36,7 @@ class Column:
     repeats: dict[str, str] = field(default_factory=dict)  # by test, where pytest ran none
     unreadable: bool = False
     changed: list[str] = field(default_factory=list)  # files that differ from what the run wrote
+    anew: dict[str, JudgedAnew] = field(default_factory=dict)  # by kind, where that says anything
 
     @functools.cached_property
     def counts(self) -> dict[Outcome, int]:
@@ -97,12 +99,25 @@ class Change:
     after: Outcome | None
 
 
+@dataclass(frozen=True)
+class FaultChange:
+    """One line of the release notes."""
+
+    change: str  # new, worse, fixed, unchanged or not compared
+    id: str  # of its known issue; "" if it is none
+    summary: str
+    workaround: str
+    detail: str
+    cells: list[str]
+
+
 @dataclass
 class Comparison:
     against: str  # for people: the baseline's file, or the release
     changes: list[Change]
     compared: list[str]  # the cells that had a counterpart
     lost: list[str]  # the cells whose tests all vanished
+    faults: list[FaultChange] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,24 @@
 """A grid as its JSON has it, for a later run to compare itself with."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import MIB, read_text, refuse_newer_format
 from paddle_matrix.grid.model import GRID_SCHEMA, Column, Grid, narrowing
-from paddle_matrix.results.model import Outcome, Status, Wheel
+from paddle_matrix.results.model import (
+    NO_SUBJECT,
+    Failure,
+    IssueNote,
+    Outcome,
+    Status,
+    Subject,
+    TestResult,
+    Wheel,
+)
+from paddle_matrix.text import printable
 
 MAX_BASELINE_SIZE = 512 * MIB
 
@@ -39,6 +50,35 @@ class StoredGrid(msgspec.Struct):
     started: str = ""
 
 
+class TestWithFaults(StoredTest):
+    about: Subject = NO_SUBJECT
+    messages: dict[str, str] = {}
+    issues: dict[str, str] = {}
+    failures: dict[str, Failure] = {}
+    largest_errors: dict[str, float] = {}
+
+    def result_in(self, cell: str) -> TestResult:
+        return TestResult(
+            self.outcomes[cell],
+            printable(self.messages.get(cell, "")),
+            issue=printable(self.issues.get(cell, "")),
+            subject=self.about,
+            failure=self.failures.get(cell),
+            largest_error=self.largest_errors.get(cell),
+        )
+
+
+class GridWithFaults(msgspec.Struct):
+    """A history reads hundreds of grids, and does without these keys."""
+
+    cells: list[StoredCell]
+    tests: list[TestWithFaults]
+    known_issues: list[IssueNote] = []
+
+
+_Shape = TypeVar("_Shape", StoredGrid, GridWithFaults)
+
+
 class _Versioned(msgspec.Struct):
     schema: int
 
@@ -59,10 +99,18 @@ def started_of(grid: Grid) -> str:
 
 
 def read_grid(path: Path) -> StoredGrid:
+    return _read(path, StoredGrid)
+
+
+def read_grid_with_faults(path: Path) -> GridWithFaults:
+    return _read(path, GridWithFaults)
+
+
+def _read(path: Path, shape: type[_Shape]) -> _Shape:
     text = read_text(path, limit=MAX_BASELINE_SIZE)
     try:
         refuse_newer_format(path, msgspec.json.decode(text, type=_Versioned).schema, GRID_SCHEMA)
-        return msgspec.json.decode(text, type=StoredGrid)
+        return msgspec.json.decode(text, type=shape)
     except (msgspec.DecodeError, RecursionError) as error:
         raise UsageError(
             f"{path}: not a grid ({error}). Make one with `paddle-matrix grid --format json`."

@@ -1,12 +1,14 @@
 """Ways to look at a grid that several formats share."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from paddle_matrix.grid.compare import CHANGE_KINDS
 from paddle_matrix.grid.model import Column, Comparison, Grid, axes_order
+from paddle_matrix.grid.release_notes import FAULT_CHANGES, NOT_COMPARED
 from paddle_matrix.results.model import FAILING, Outcome, Status, spell_counts
-from paddle_matrix.text import natural, plural, some_of
+from paddle_matrix.text import Table, natural, plural, some_of
 
 HOW_TO_TEST_INSTALLED = (
     "Keep the tests in a folder named `tests`, name only that under `suites`, "
@@ -83,8 +85,27 @@ def headline(grid: Grid) -> str:
 
 
 def left_out(grid: Grid) -> list[str]:
-    """A sentence for each thing that the cells did not test."""
-    return [*_deselected(grid), *_packages_not_tested(grid)]
+    """A sentence for each thing that the cells did not test, or that is not as they stored it."""
+    return [*_deselected(grid), *_packages_not_tested(grid), *judged_anew(grid.columns)]
+
+
+def judged_anew(columns: Sequence[Column], *, with_commands: bool = True) -> Iterator[str]:
+    for column in columns:
+        for kind, anew in column.anew.items():
+            name, cases = f"{column.id} ({kind})", column.by_kind[kind]
+            if anew.problem:
+                yield f"{name} keeps its stored outcomes: {anew.problem}."
+            steps = Counter(
+                (before, cases[test].outcome)
+                for test, before in anew.stored.items()
+                if before and test not in anew.awaiting
+            )
+            if said := [f"{count} {now}, stored as {was}" for (was, now), count in steps.items()]:
+                yield f"{name} was judged by today's known issues: {'; '.join(said)}."
+            if anew.awaiting and with_commands:
+                lacking = plural(len(anew.awaiting), "test")
+                how = f"`{anew.command}` runs only those." if anew.command else "Run it again."
+                yield f"{name} lacks {lacking} that the known issues now ask for. {how}"
 
 
 def _packages_not_tested(grid: Grid) -> list[str]:
@@ -144,3 +165,15 @@ def change_summary(comparison: Comparison) -> str:
     return (
         f"Changes from {comparison.against} in {plural(len(comparison.compared), 'cell')}: {counts}"
     )
+
+
+def release_notes(comparison: Comparison) -> Table:
+    """Its title says how many faults changed in each way."""
+    counts = Counter(each.change for each in comparison.faults)
+    shown = (name for name in FAULT_CHANGES if counts[name] or name != NOT_COMPARED)
+    title = f"Faults since {comparison.against}: " + ", ".join(f"{counts[e]} {e}" for e in shown)
+    rows = [
+        [each.change, each.id or "(not listed)", each.summary, each.workaround, each.detail]
+        for each in comparison.faults
+    ]
+    return Table(title, ["Change", "Fault", "What happens", "Workaround", "Evidence"], rows)

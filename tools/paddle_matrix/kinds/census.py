@@ -15,7 +15,7 @@ from paddle_matrix.text import Table, some_of
 WRITE = builtin_source("jobs", "census_write.py")
 CASES_ALONE = builtin_source("jobs", "census_cases.py")  # without the other ways of saving
 
-_JOBS = [resources.SUITES / "jobs" / name for name in ("census_cases.py", "census_saving.py")]
+_JOBS = [resources.SUITES / "jobs" / f"census_{e}.py" for e in ("cases", "saving", "workarounds")]
 _READ = Source(resources.ROOT, tuple(map(str, _JOBS)), builtin=True)
 _MAX_NAMED = 20
 _LEGEND = "An operator counts where an export holds it, and a pass where its log says it fired."

@@ -113,6 +113,7 @@ EXCHANGE = Kind(
     cells=Matrix.exchange_cells,
     settings=lambda matrix: msgspec.to_builtins(matrix.file.promise),
     runs_one_test=True,
+    resumes=False,
     required_by=lambda policy: policy.exchange,
     gaps=_unread_writers,
     how_to_run=_how_to_run,

@@ -34,7 +34,10 @@ class Kind:
     settings: Callable[[Matrix], object]  # what the matrix says of it, besides the cell
     runs_one_test: bool  # its command takes --only-test
 
+    resumes: bool = True  # and --resume
+
     # Judging it
+    is_judged_anew: bool = True  # from what it stores, when the known issues change
     required_by: Callable[[Policy], bool]
     gaps: Callable[[Matrix, Policy, Cell, Record, TestResults], Iterable[Gap]]
     how_to_run: Callable[[Cell], str]

@@ -38,6 +38,7 @@ RANDOM = Kind(
     cells=CENSUS.cells,
     settings=lambda matrix: matrix.file.deselect,
     runs_one_test=True,
+    is_judged_anew=False,  # its causes were found by running smaller graphs
     required_by=lambda policy: False,
     gaps=lambda matrix, policy, cell, record, cases: [],
     how_to_run=lambda cell: (

@@ -24,7 +24,7 @@ def changes_since(
     """`entries` are the cell's own packages. The `others` may have written files since."""
     then = record.project
     if (then.suites if then else record.suites_digest) != (today.suites if then else today.digest):
-        return Changes("it ran another version of the suites or the known issues")
+        return Changes("it ran another version of the suites")
     if then is None:
         return Changes()
     if problem := then.problem or today.problem:
@@ -44,6 +44,9 @@ def _compare(
 ) -> Changes:
     assert record.project is not None
     then = record.project
+    # A file of known issues may have been added since, or named and edited.
+    since = today.uncounted - uncounted.keys()
+    uncounted = {**uncounted, **{name: record.project_files.get(name, "") for name in since}}
     untracked = {name: each for name, each in then.untracked.items() if name not in uncounted}
     # A copy without git has what the result names. A file that was added to git since is as it was.
     names = (today.tracked or set(record.project_files)) - then.untracked.keys()

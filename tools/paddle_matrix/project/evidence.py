@@ -1,4 +1,4 @@
-"""What a result is evidence about: the suites, the known issues, and the project's files.
+"""What a result is evidence about: the suites, and the project's files.
 
 A file counts by what it is used for, and never by what it holds: git tracks it, it goes into one
 of the user's packages, pytest would take it, or the run read it.
@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from paddle_matrix import resources
-from paddle_matrix.config.known_issues import Entry, digest_of_issues
+from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import digest_of
@@ -56,15 +56,15 @@ class Evidence:
         self.folder = project_folder(own.root, own.home or own.root) if own else home
         chosen = [os.path.relpath(target, each.root) for each in sources for target in each.targets]
         targets = [Path(each).as_posix() for each in chosen]
-        self.suites = digest_of([_digest_of_builtin(), targets, digest_of_issues(known_issues)])
+        self.suites = digest_of([digest_of_builtin(), targets])
 
         self.problem = ""  # why nothing can be proved about the project
         self.tracked: set[str] = set()
         self.for_pytest: set[str] = set()
         self._hashes: dict[str, str] = {}
         self._of_packages: dict[str, set[str]] = {}
-        # These have digests of their own, which leave out waivers and the words for people.
-        settings = {matrix.path, *(entry.path for entry in known_issues)}
+        # The matrix has a digest of its own, and results are judged anew by the known issues.
+        settings = {matrix.path, *(path for entry in known_issues for path in entry.files)}
         inside = (path for path in map(Path.resolve, settings) if path.is_relative_to(self.folder))
         self.uncounted = set(map(self.name_of, inside))
         if own:
@@ -175,9 +175,9 @@ class Evidence:
 
 
 @functools.cache
-def _digest_of_builtin() -> str:
+def digest_of_builtin() -> str:
     suites = resources.SUITES
     files = (p for p in suites.rglob("[!.]*") if p.suffix in _BUILTIN_SUFFIXES)
-    # Known issues count by their entries, without the words for people.
-    hashes = hashes_of(p for p in files if p not in resources.BUILTIN_ISSUES)
+    of_issues = {*resources.BUILTIN_FILES, *resources.REPRODUCERS.glob("*")}
+    hashes = hashes_of(path for path in files if path not in of_issues)
     return digest_of({path.relative_to(suites).as_posix(): each for path, each in hashes.items()})

@@ -33,6 +33,8 @@ def render(
     has_operators = bool(data["operators"]["rows"])
     comparison, leading = grid.comparison, grid.tables if grid.answer else []
     groups = views.change_groups(comparison) if comparison else []
+    if comparison and comparison.faults and approved is None:  # a sign-off has them `above`
+        above = [views.release_notes(comparison), *above]
     vanished: dict[str, list[str]] = {}
     for change in comparison.changes if comparison else ():
         if change.kind == "vanished":
@@ -110,12 +112,10 @@ def _faults(grid: Grid, column: Column, row_of: dict[str, int]) -> list[list[obj
 
 
 def _kind_of_fault(case: TestResult) -> int:
-    """Silent, fatal or loud. If an assertion found it, Paddle itself said nothing."""
-    failure = case.failure
-    if failure is None or case.ended_process:
-        return 1 if failure else 2
-    is_asserted = failure.exception == "AssertionError" and failure.stage in ("compare", "call", "")
-    return 0 if failure.mismatch or is_asserted else 2
+    """Silent, fatal or loud."""
+    if case.ended_process:
+        return 1
+    return 0 if case.failure and case.failure.is_silent else 2
 
 
 def _operators(grid: Grid, row_of: dict[str, int]) -> dict[str, Any]:

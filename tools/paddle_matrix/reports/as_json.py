@@ -34,7 +34,7 @@ def pieces(grid: Grid) -> Iterator[bytes]:
     }
     if grid.comparison:
         head["baseline"] = grid.comparison.against
-        lists = {"changes": grid.comparison.changes, **lists}
+        lists = {"faults": grid.comparison.faults, "changes": grid.comparison.changes, **lists}
     encode = msgspec.json.Encoder().encode
     yield encode(head)[:-1]
     for name, items in lists.items():
@@ -54,6 +54,8 @@ def _cell(column: Column) -> dict[str, Any]:
         stored = stored_cell(column)
         entry |= {name: getattr(stored, name) for name in _OF_ITS_RUN}
         entry |= {"deselected": column.deselected, "dropped": column.dropped}
+    if column.anew:
+        entry["judged_anew"] = column.anew
     if counted := [record.coverage for record in column.records.values() if record.coverage]:
         entry["coverage"] = counted[0]
     return entry

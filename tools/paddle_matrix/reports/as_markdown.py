@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from paddle_matrix.grid import causes, views
-from paddle_matrix.grid.model import Advice, Column, Grid
+from paddle_matrix.grid.model import Advice, Column, Comparison, Grid
 from paddle_matrix.reports.markdown import code, document, escape, prose, table
 from paddle_matrix.results.model import NEUTRAL, Status
 from paddle_matrix.text import Table, plural, some_of
@@ -23,6 +23,8 @@ def lines(grid: Grid, heading: str = "") -> Iterator[str]:
         yield from (escape(sentence), "")
     if grid.answer:
         yield from _tables(grid.tables)
+    if grid.comparison and not heading:
+        yield from release_notes(grid.comparison, "###")
     if grid.comparison:
         yield from (f"### {escape(views.change_summary(grid.comparison))}", "")
         if groups := views.change_groups(grid.comparison):
@@ -43,6 +45,12 @@ def lines(grid: Grid, heading: str = "") -> Iterator[str]:
         yield from (escape(sentence), "")
     yield from _tables(grid.all_tables[len(grid.tables) * bool(grid.answer) :])
     yield from _reasons("Cells that did not run", grid, *NEUTRAL)
+
+
+def release_notes(comparison: Comparison, level: str) -> Iterator[str]:
+    notes = views.release_notes(comparison)
+    if notes.rows:
+        yield from (f"{level} {escape(notes.title)}", "", *table(notes.header, notes.rows))
 
 
 def _tables(tables: list[Table]) -> Iterator[str]:
@@ -82,6 +90,8 @@ def _causes(title: str, found: list[causes.Cause]) -> Iterator[str]:
             yield f"  - {code(test)} in {escape(some_of([column.id for column in columns]))}"
         if len(cause.places) > _MAX_TESTS_OF_A_CAUSE:
             yield f"  - and {plural(len(cause.places) - _MAX_TESTS_OF_A_CAUSE, 'more test')}"
+        if cause.citation:
+            yield f"  - {prose(cause.citation)}"
         if cause.command:
             yield f"  - Repeat: {code(cause.command)}"
         if cause.explain_command:

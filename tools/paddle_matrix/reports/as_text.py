@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from paddle_matrix.grid import causes, views
 from paddle_matrix.grid.model import Advice, Column, Comparison, Grid
+from paddle_matrix.grid.release_notes import NOT_COMPARED, UNCHANGED
 from paddle_matrix.reports.terminal import command_lines, cut, document, table, wrap
 from paddle_matrix.results.model import NEUTRAL, Status, spell_counts
-from paddle_matrix.text import Table, plural, some_of
+from paddle_matrix.text import Table, plural, printable, some_of
 
 _MAX_CAUSES = 30
 _MAX_TESTS_OF_A_CAUSE = 5
@@ -30,7 +31,28 @@ def render(grid: Grid) -> str:
     return document([*lines, *([""] if grid.notes else []), *wrap(views.headline(grid))])
 
 
+def release_notes(comparison: Comparison) -> Iterator[str]:
+    """What has not changed is only named."""
+    if not comparison.faults:
+        return
+    yield from wrap(views.release_notes(comparison).title)
+    only_named = (UNCHANGED, NOT_COMPARED)
+    changed = [each for each in comparison.faults if each.change not in only_named]
+    for each in changed[:_MAX_CHANGES_OF_A_KIND]:
+        yield from wrap(f"* {each.change}: {each.id or '(not listed)'} ({each.detail})")
+        yield from wrap(printable(each.summary), "    ")
+        if each.workaround:
+            yield from wrap(printable(f"Workaround: {each.workaround}"), "    ")
+    if len(changed) > _MAX_CHANGES_OF_A_KIND:
+        yield f"* {len(changed) - _MAX_CHANGES_OF_A_KIND} more; {_MORE}"
+    for change in only_named:
+        if names := [e.id or "(not listed)" for e in comparison.faults if e.change == change]:
+            yield from wrap(f"* {change}: {some_of(names, 6)}; {_MORE}")
+    yield ""
+
+
 def _changes(comparison: Comparison) -> Iterator[str]:
+    yield from release_notes(comparison)
     yield from wrap(views.change_summary(comparison))
     by_kind: dict[str, list[views.ChangeGroup]] = {}
     for group in views.change_groups(comparison):
@@ -77,6 +99,7 @@ def _causes(title: str, found: list[causes.Cause]) -> Iterator[str]:
         if len(cause.places) > _MAX_TESTS_OF_A_CAUSE:
             yield f"    and {plural(len(cause.places) - _MAX_TESTS_OF_A_CAUSE, 'more test')}"
         yield from wrap(f"{plural(cause.count, 'time')} in {some_of(cause.cells, 8)}", "    ")
+        yield from wrap(printable(cause.citation), "    ") if cause.citation else ()
         for command in filter(None, (cause.command, cause.explain_command)):
             yield from command_lines(command, "    ")
         yield ""

@@ -35,7 +35,7 @@ def compatibility_page(grid: Grid) -> str:
 
 
 def _is_silent(case: TestResult) -> bool:
-    return bool(case.failure and case.failure.mismatch)
+    return bool(case.failure and case.failure.is_silent)
 
 
 def _origin(columns: list[Column]) -> Iterator[str]:

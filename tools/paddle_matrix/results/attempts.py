@@ -15,6 +15,7 @@ from paddle_matrix.results.model import (
     TestResult,
     TestResults,
     decide,
+    with_faults_of,
 )
 
 # Stands for an attempt that failed, and left no test's result to say so.
@@ -28,8 +29,10 @@ def has_failed(case: TestResult) -> bool:
 
 def after_both(before: TestResult, now: TestResult) -> TestResult:
     """A test's result after two attempts. Only a pass makes a failure a flake."""
-    if not has_failed(before) or (now.outcome in FAILING and now.outcome is not Outcome.MISSING):
+    if not has_failed(before):
         return now
+    if now.outcome in FAILING and now.outcome is not Outcome.MISSING:
+        return with_faults_of(now, before)
     if now.outcome in PASSING:
         return _as_flake(before)
     return now if before.outcome is Outcome.FLAKY and now.outcome is Outcome.MISSING else before

@@ -15,7 +15,7 @@ from paddle_matrix.errors import UsageError
 from paddle_matrix.files import MIB
 from paddle_matrix.results import xml_input
 from paddle_matrix.results.junit_reader import Report, read_record, read_report
-from paddle_matrix.results.model import Record, Result
+from paddle_matrix.results.model import JudgedAnew, Record, Result
 from paddle_matrix.results.store import JUNIT_FILE, RECORD_FILE, REPEAT_FOLDER
 from paddle_matrix.results.xml_input import MAX_FILE_SIZE, Unreadable
 from paddle_matrix.text import one_line, printable_name
@@ -37,6 +37,8 @@ class Found:
     report: Report
     is_record: bool = False  # a `cell.json`, which has a record and no cases
     file: Path | None = None  # on disk: itself, or its archive
+    written: Record | None = None  # the record in the file, once `report` has been judged anew
+    anew: JudgedAnew | None = None
 
 
 def find_results(inputs: Sequence[str]) -> list[Found]:

@@ -8,6 +8,7 @@ import junitparser
 import msgspec
 from junitparser.xunit2 import FlakyFailure
 
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import (
     FAILING,
     NEUTRAL,
@@ -60,13 +61,17 @@ class CaseData(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     off_label: bool = False
     xfail: str = ""
     withheld: tuple[str, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    unpromised: bool = False
+    varies: bool = False
 
 
 def data_of(case: TestResult) -> str:
     """As JSON; "" if there is none, as in every case of format 1."""
     subject = None if case.subject == NO_SUBJECT else case.subject
     fields = case.failure, case.largest_error, case.off_label, case.xfail, case.withheld
-    data = msgspec.json.encode(CaseData(subject, *fields))
+    for_judging = case.faults, case.unpromised, case.varies
+    data = msgspec.json.encode(CaseData(subject, *fields, *for_judging))
     return "" if data == b"{}" else data.decode()
 
 

@@ -243,6 +243,9 @@ def _own_case(
         data.off_label,
         printable(data.xfail),
         tuple(map(printable, data.withheld)),
+        data.faults,
+        data.unpromised,
+        data.varies,
     )
 
 

@@ -7,6 +7,9 @@ from typing import Any
 
 import msgspec
 
+from paddle_matrix.results.fault import Failure as Failure
+from paddle_matrix.results.fault import Fault
+
 RESULT_SCHEMA = 3
 SUITES = "suites"  # the kind of a result that names none
 
@@ -56,21 +59,10 @@ class Subject(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     writer: str = ""  # the cell that saved the model, if another process did
     calls: str = ""  # of a census case: Paddle's functions and layers, as in conv2d+relu
     operators: str = ""  # in its export, with spaces between them
+    workaround: str = ""  # the id of the known issue whose workaround it runs
 
 
 NO_SUBJECT = Subject()
-
-
-class Failure(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
-    """How a test went wrong, whatever its outcome made of that."""
-
-    stage: str = ""  # export, load, run or compare; else pytest's phase
-    exception: str = ""
-    mismatch: str = ""  # of outputs: count, shape, dtype, nan or values
-    ending: str = ""  # of the process: crashed or timeout
-    signal: str = ""
-    frame: str = ""  # the innermost one of a crash
-    smallest: str = ""  # of a random graph: the smallest one that fails in the same way
 
 
 class TestResult(msgspec.Struct, frozen=True, gc=False):
@@ -90,6 +82,9 @@ class TestResult(msgspec.Struct, frozen=True, gc=False):
     off_label: bool = False  # it passed, but not under what the cell's id says
     xfail: str = ""  # of a skipped test that was expected to fail: how it did
     withheld: tuple[str, ...] = ()  # of a skip: the caller's variables that it looked for in vain
+    faults: tuple[Fault, ...] = ()  # of every attempt, for judging it anew
+    unpromised: bool = False  # a read of another cell's export, which may fail
+    varies: bool = False  # a known failure whose size differs from run to run
 
     @property
     def ended_process(self) -> bool:
@@ -140,6 +135,31 @@ class IssueNote(msgspec.Struct, frozen=True):
     owner: str = ""
 
 
+class IssuesUsed(msgspec.Struct, frozen=True):
+    """Which known issues a result ran with, and what else it takes to judge it anew."""
+
+    digest: str
+    suites: str  # a digest of the built-in ones, whose entries go with them
+    builtin: bool  # whether those entries were in force
+    matrix: str = ""  # its file; "" for the packaged one
+    matrix_has_issues: bool = False  # it named files of them
+    given: list[str] = []  # with --known-issues
+    ignored: bool = False  # --no-known-issues
+    resume: str = ""  # the command that runs only what it lacks
+    place: str = ""
+    workarounds: dict[str, str] | None = None  # a digest of each issue's, where they are run
+    writers: dict[str, dict[str, list[str]]] = {}  # what a `writer` selector can ask about each
+
+
+class JudgedAnew(msgspec.Struct, frozen=True):
+    """How a stored result fares under today's known issues."""
+
+    stored: dict[str, Outcome | None] = {}  # of the tests that now have another outcome
+    awaiting: list[str] = []  # those that only a run can settle
+    command: str = ""  # that runs them
+    problem: str = ""  # why it could not be judged, and keeps its stored outcomes
+
+
 class Tally(msgspec.Struct, frozen=True):
     """What became of each name in one of a wheel's lists."""
 
@@ -156,7 +176,7 @@ class Coverage(msgspec.Struct, frozen=True):
 class ProjectFiles(msgspec.Struct, frozen=True):
     """The files of the user's project that a result is evidence about, by their names in it."""
 
-    suites: str  # a digest of the rest: the built-in suites, the suites' paths, the known issues
+    suites: str  # a digest of the rest: the built-in suites, and the suites' paths
     tracked: str = ""  # a digest of those that git tracks; "" without git
     untracked: dict[str, str] = {}  # the others that count, with their hashes
     # What the run wrote, the matrix and the known issues. With the hash that `tracked` has, if any.
@@ -196,6 +216,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     deselected: list[str] = []  # the tests and files that were left out
     dropped: list[str] = []  # those of them for which neither the matrix nor the command asked
     known_issues: list[IssueNote] = []
+    issues_used: IssuesUsed | None = None  # none before format 3
     writers: dict[str, str] = {}  # of a census: the cells whose exports it read, and which ones
     coverage: Coverage | None = None
     plan: list[Planned] = []
@@ -232,7 +253,15 @@ def decide(cases: Mapping[str, TestResult], obstacle: Verdict | None = None) -> 
 
 
 def worse(one: TestResult, other: TestResult) -> TestResult:
-    return other if SEVERITY[other.outcome] > SEVERITY[one.outcome] else one
+    if SEVERITY[other.outcome] > SEVERITY[one.outcome]:
+        return with_faults_of(other, one)
+    return with_faults_of(one, other)
+
+
+def with_faults_of(kept: TestResult, dropped: TestResult) -> TestResult:
+    """Or an entry for the one's failure would excuse the other's, when it is judged anew."""
+    more = [fault for fault in dropped.faults if fault not in kept.faults]
+    return msgspec.structs.replace(kept, faults=(*kept.faults, *more)) if more else kept
 
 
 def is_green(statuses: Iterable[Status]) -> bool:

@@ -6,14 +6,17 @@ from concurrent.futures import FIRST_EXCEPTION, wait
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from paddle_matrix import system
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.envs.store import Environment
 from paddle_matrix.errors import UsageError
+from paddle_matrix.faults.rejudging import Rejudged, rejudged
 from paddle_matrix.locks import holding_lock, trying_lock
 from paddle_matrix.project.changes import changes_since
 from paddle_matrix.results.discovery import read_own_result
-from paddle_matrix.results.model import Record, Result, Status
+from paddle_matrix.results.model import FAILING, Record, Result, Status
 from paddle_matrix.results.store import (
     LOG_FILE,
     PAGE_FILE,
@@ -52,12 +55,12 @@ def run_cells(
             progress.say(f"--resume and sign-off will not accept these results: {problem}.")
         require_results_folder(run.results, map(run.folder, cells))
         valid = _still_valid(run, cells, progress, insist=failed) if resume or failed else {}
-        # A cell that broke runs again under either flag, and keeps that it broke.
-        again = (Status.BROKEN, Status.FAILED) if failed else (Status.BROKEN,)
-        earlier = {name: each for name, each in valid.items() if each.record.status in again}
-        results = {name: each for name, each in valid.items() if name not in earlier}
-        run = replace(run, earlier=earlier)
+        only = {name: _tests_to_run(each, failed=failed) for name, each in valid.items()}
+        results = {name: valid[name].result for name, tests in only.items() if tests == []}
+        earlier = {name: each.result for name, each in valid.items() if name not in results}
+        run = replace(run, earlier=earlier, only=only)
         for cell in (cell for cell in cells if cell.id in results):
+            _keep(run, cell, results[cell.id])
             progress.finished(cell, results[cell.id], kept=True)
         to_run = [cell for cell in cells if cell.id not in results]
         # A red result stays until its tests have run again, so an interrupt does not lose it.
@@ -133,16 +136,34 @@ def _in_order(cells: list[Cell], parallel: int) -> list[Cell]:
     return sorted(cells, key=lambda cell: rank[cell.id])
 
 
+def _tests_to_run(earlier: Rejudged, *, failed: bool) -> list[str] | None:
+    """None for all of them: a file that did not import, or a death at the end, names no test."""
+    record, cases = earlier.result.record, earlier.result.cases
+    if record.obstacle:  # a cell that broke runs again under either flag, and keeps that it broke
+        return None if record.status is Status.BROKEN else []
+    tests = [t for t in cases if cases[t].outcome in FAILING] if failed else earlier.awaiting
+    are_ids = all("::" in test and not test.endswith("#2") and "${" not in test for test in tests)
+    return tests if are_ids else None
+
+
+def _keep(run: Run, cell: Cell, result: Result) -> None:
+    """A result that needs no run takes on this command's known issues."""
+    if result.record.issues_used != (used := run.job.issues_used(cell)):
+        record = msgspec.structs.replace(result.record, issues_used=used)
+        with holding_lock(run.folder(cell) / _LOCK_FILE):
+            write_result(run.folder(cell), Result(record, result.cases))
+
+
 def _still_valid(
     run: Run, cells: Sequence[Cell], progress: Progress, *, insist: bool
-) -> dict[str, Result]:
-    """The results of cells that ran, on today's wheel, packages, matrix and project."""
+) -> dict[str, Rejudged]:
+    """The results that ran on today's wheel, packages, matrix and project, judged anew."""
     found = {cell: read_own_result(run.folder(cell)) for cell in cells}
     ran = {cell: result for cell, result in found.items() if result and result.record.python}
     records, valid = [each.record for each in ran.values()], {}
     for cell, result in ran.items():
         if not (change := _changed(run, cell, result.record, records, progress)):
-            valid[cell.id] = result
+            valid[cell.id] = rejudged(result, run.job.known_issues, run.job.issues_digest)
         elif insist and not result.record.obstacle:
             raise UsageError(
                 f"--failed: {run.folder(cell)} cannot be added to, as {change}. "
@@ -158,6 +179,9 @@ def _changed(
     for name, words in _OF_A_RESULT.items():
         if getattr(record, name) != getattr(today, name):
             return f"this differs: {words}"
+    used = record.issues_used
+    if used is None or (used.digest != run.job.issues_digest and not run.job.kind.is_judged_anew):
+        return "this differs: the known issues"
     changes = changes_since(record, run.job.evidence, cell.local_packages, others)
     if changes.problem or changes.absent:
         return changes.problem or f"files that it used are gone: {some_of(list(changes.absent))}"

@@ -21,8 +21,9 @@ from paddle_matrix.envs.machine import why_device_is_absent
 from paddle_matrix.envs.resolving import candidate_wheel
 from paddle_matrix.envs.store import Environment, EnvironmentStore
 from paddle_matrix.envs.uv import Log
+from paddle_matrix.faults.judging import notes_on
 from paddle_matrix.results.attempts import cases_of, merged
-from paddle_matrix.results.model import FAILING, Record, Result, Status, Verdict, decide
+from paddle_matrix.results.model import Record, Result, Status, Verdict, decide
 from paddle_matrix.results.plan import PlanWriter, planned
 from paddle_matrix.results.store import LOG_FILE, write_result
 from paddle_matrix.running.job import Job
@@ -36,6 +37,7 @@ from paddle_matrix.running.variables import (
     pytest_options_let_in,
     secrets_in,
 )
+from paddle_matrix.running.workarounds import prepare_workarounds
 from paddle_matrix.text import printable, printable_name
 
 
@@ -48,7 +50,8 @@ class Run:
     plan: Sequence[Cell]
     parallel: int
     store: EnvironmentStore
-    earlier: Mapping[str, Result] = field(default_factory=dict)  # to run the red tests of, by cell
+    earlier: Mapping[str, Result] = field(default_factory=dict)  # to add to, by cell
+    only: Mapping[str, list[str] | None] = field(default_factory=dict)  # and with which tests
 
     @classmethod
     def start(cls, job: Job, results: Path, plan: Sequence[Cell], parallel: int = 1) -> "Run":
@@ -81,6 +84,7 @@ class Run:
             filters=[*job.filters, *pytest_options_let_in(cell, job.matrix.file.pass_env)],
             other_suites=[printable(each) for each in job.other_suites],
             writers=dict(job.read_from),
+            issues_used=job.issues_used(cell),
             **self._plan_writer.fields(position),
         )
         secrets = secrets_in(let_in(job.matrix.file.pass_env), cell)
@@ -135,14 +139,17 @@ def _run_tests(
     run: Run, cell: Cell, environment: Environment, pending: Record, progress: Progress
 ) -> Result:
     job, earlier = run.job, run.earlier.get(cell.id)
-    only = _tests_to_repeat(earlier) if earlier else None
+    only = run.only.get(cell.id)
     cores = max(system.usable_cores() // run.parallel, 1)
     variables = cell_variables(cell, environment, job.matrix.file.pass_env, cores)
     secrets = secrets_in(variables, cell)
     with tempfile.TemporaryDirectory(prefix="paddle-matrix-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
         parameters = scratch / "parameters.json"
-        parameters.write_text(json.dumps(job.parameters), "utf-8")
+        asked = dict(job.parameters)
+        if job.runs_workarounds:
+            asked["workarounds"] = prepare_workarounds(job, cell, environment, scratch)
+        parameters.write_text(json.dumps(asked), "utf-8")
         supervisor = Supervisor(
             job,
             cell,
@@ -164,7 +171,9 @@ def _run_tests(
     cases = job.amend(cell, findings.observed.get("paddle", ""), supervisor.cases)
     kept, from_checkout = findings.keeper.kept, findings.from_checkout
     project, project_files = job.evidence.after_run(cell.local_packages, uses)
+    coverage = job.cover(cell, run.folder(cell) / LOG_FILE)
     if earlier:
+        coverage = earlier.record.coverage if only else coverage
         cases = secrets.scrub_result(Result(pending, cases)).cases  # whose ids it has so
         from_checkout.update(earlier.record.from_checkout)
         if project and (before := earlier.record.project) and only:  # the other tests read too
@@ -191,14 +200,7 @@ def _run_tests(
         dropped=[printable_name(test) for test, asked in left_out.items() if not asked],
         exports=kept,
         variables=for_the_record(variables, cell),
-        coverage=job.cover(cell, run.folder(cell) / LOG_FILE),
-        known_issues=findings.judge.notes(cases) if findings.judge else [],
+        coverage=coverage,
+        known_issues=notes_on(cases, job.known_issues),
     )
     return secrets.scrub_result(Result(record, cases))
-
-
-def _tests_to_repeat(earlier: Result) -> list[str] | None:
-    """None for all of them: a file that did not import, or a death at the end, names no test."""
-    red = [test for test, case in earlier.cases.items() if case.outcome in FAILING]
-    are_ids = all("::" in test and not test.endswith("#2") and "${" not in test for test in red)
-    return red if are_ids and not earlier.record.obstacle else None

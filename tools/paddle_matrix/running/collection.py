@@ -7,8 +7,8 @@ import msgspec
 from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.results.model import Subject
 from paddle_matrix.running.job import Job
-from paddle_matrix.running.judging import check_every_entry_matches
 from paddle_matrix.running.process import Event
+from paddle_matrix.running.unmatched import check_every_entry_matches
 from paddle_matrix.text import printable_name
 
 

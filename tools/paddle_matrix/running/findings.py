@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from paddle_matrix.config.cells import Cell
+from paddle_matrix.faults.judging import Attempt, Judge
 from paddle_matrix.results.model import NO_SUBJECT
 from paddle_matrix.running.collection import Collection
 from paddle_matrix.running.job import Job
-from paddle_matrix.running.judging import Attempt, Judge
 from paddle_matrix.running.keeping import Keeper
 from paddle_matrix.running.process import Event
 
@@ -42,7 +42,7 @@ class Findings:
         with self._lock:
             self.observed = event["observed"]
             require_proof(event)
-            self.judge = self.judge or Judge(self.job, self.cell, self.observed)
+            self.judge = self.judge or self.job.judge_in(self.cell, self.observed)
 
     def add_collection(self, event: Event, *, is_last: bool, failed_modules: Sequence[str]) -> None:
         with self._lock:

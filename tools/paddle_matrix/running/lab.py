@@ -5,16 +5,18 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from paddle_matrix import system
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.envs.store import Environment, EnvironmentStore
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Record, Result, Status, TestResults, Verdict, decide
 from paddle_matrix.running.cell import prepare
 from paddle_matrix.running.findings import Broken, require_proof
@@ -58,6 +60,7 @@ class Lab:
         system.raise_if_stopping()
         log, said = worker.log_excerpt(worker.log_start, limit=_MAX_LOG), event or {}
         scrub = self.secrets.scrub
+        fault = fault and fault.with_operator_from(log)
         fault = fault and replace(fault, text=scrub(fault.text), trace=scrub(fault.trace))
         return Answer(said.get("value"), fault, scrub(log), seconds, said.get("off_label", ""))
 

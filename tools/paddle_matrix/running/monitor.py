@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.faults.judging import Attempt, Judge
 from paddle_matrix.results.attempts import after_both
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Outcome, TestResult
 from paddle_matrix.running.findings import Findings
-from paddle_matrix.running.judging import Attempt, Judge
 from paddle_matrix.running.keeping import Load
 from paddle_matrix.running.process import Event, Silence
 from paddle_matrix.running.worker import Worker
@@ -79,7 +79,7 @@ class WorkerMonitor:
             hang = worker.hang(self.short_limit, self.stage, waited)
             assert self.test is not None
             if self.judge.explaining(self.findings.attempt(self.test), hang) and worker.is_silent:
-                return hang
+                return replace(hang, cut_short=True)
             self.short_limit = math.inf  # it is stuck elsewhere, or only slow
 
     def on_step(self, event: Event) -> None:
@@ -129,9 +129,11 @@ class WorkerMonitor:
         has_faults = self.faults or self.before_retry
         log = self.worker.log_excerpt(self.log_position, event["log"]) if has_faults else ""
         if (error := event.get("largest_error")) is not None:
-            # JSON has no infinity.
-            attempt.largest_error = min(float(f"{error:.3g}"), sys.float_info.max)
-        case = replace(self._conclude(attempt, log), largest_error=attempt.largest_error)
+            error = min(float(f"{error:.3g}"), sys.float_info.max)  # JSON has no infinity
+            self.faults = [
+                replace(f, largest_error=error) if f.mismatch else f for f in self.faults
+            ]
+        case = replace(self._conclude(attempt, log), largest_error=error)
         if case.outcome is Outcome.SKIPPED and event["skip"] is not None:
             case = replace(case, withheld=tuple(event.get("withheld", ())))
             if event.get("xfail"):
@@ -154,7 +156,8 @@ class WorkerMonitor:
             self.waiting[attempt.test] -= 1
             if self.waiting[attempt.test] <= 0:
                 del self.waiting[attempt.test]
-        attempt.faults, self.faults, self.raised, self.test = self.faults, [], [], None
+        attempt.faults = [fault.with_operator_from(log) for fault in self.faults]
+        self.faults, self.raised, self.test = [], [], None
         self._enter("collect" if self.waiting is None else "")
         case = self.judge.judge(attempt)
         if self.before_retry:

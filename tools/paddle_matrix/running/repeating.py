@@ -28,6 +28,10 @@ class Invocation:
         rest = ["--", *pytest_arguments] if pytest_arguments else []
         return self._line(cell_id, [*("--results", str(self.results)) * elsewhere, *rest])
 
+    def resuming(self, cell_id: str) -> str:
+        elsewhere = flag("--results", None if self.results == DEFAULT_RESULTS else self.results)
+        return self._line(cell_id, [*elsewhere, "--resume"])
+
     def aside(self, cell_id: str, pytest_arguments: Sequence[str] | None) -> str:
         """Runs it and leaves this result alone. With pytest's arguments, more can follow."""
         if self.results is None:

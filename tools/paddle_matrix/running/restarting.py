@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from paddle_matrix.faults.fault import Fault
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Outcome, TestResult, TestResults, worse
 from paddle_matrix.running.findings import Broken, Findings
 from paddle_matrix.running.monitor import WorkerMonitor

@@ -76,7 +76,7 @@ class Secrets:
         return Result(replace(record, **words), cases)
 
     def _scrub_case(self, case: TestResult) -> TestResult:
-        texts = ("message", "detail", "log", "xfail", "subject")
+        texts = ("message", "detail", "log", "xfail", "subject", "faults")
         return replace(case, **{name: self._within(getattr(case, name)) for name in texts})
 
     def _within(self, value: Any) -> Any:
@@ -86,7 +86,9 @@ class Secrets:
             return replace(value, **self._within(msgspec.structs.asdict(value)))
         if isinstance(value, dict):
             return {key: self._within(each) for key, each in value.items()}
-        return list(map(self._within, value)) if isinstance(value, list) else value
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._within, value))
+        return value
 
 
 def _forms_of(value: str) -> Iterator[str]:

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from paddle_matrix.faults.judging import Attempt
 from paddle_matrix.results.model import TestResults, worse
-from paddle_matrix.running.judging import Attempt
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from paddle_matrix import system
-from paddle_matrix.faults.fault import Fault, frames_in
+from paddle_matrix.results.fault import Fault, frames_in
 from paddle_matrix.running.kernel_log import without_kernel_choices
 from paddle_matrix.running.process import CellProcess, Event, Silence
 from paddle_matrix.text import printable
@@ -139,7 +141,7 @@ class Worker:
         crash = self.crash(system.signal_name(self.exit_code), stage)
         if self._group and self._fork_status is None:
             lost = "its parent was lost: "
-            return dataclasses.replace(crash, text=lost + crash.text, trace=lost + crash.trace)
+            return replace(crash, text=lost + crash.text, trace=lost + crash.trace)
         return crash
 
     def crash(self, name: str, stage: str) -> Fault:

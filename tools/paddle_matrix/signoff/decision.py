@@ -1,6 +1,7 @@
 """Weighs the refusals against the waivers."""
 
 import datetime
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,8 @@ from paddle_matrix.config.candidate import WheelFile
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.config.schema import Waiver
 from paddle_matrix.config.selectors import describe, matches_test, selects
-from paddle_matrix.grid.model import Column, Grid
+from paddle_matrix.grid.compare import compare_with_previous
+from paddle_matrix.grid.model import Column, Comparison, Grid
 from paddle_matrix.results.model import PASSING
 from paddle_matrix.signoff.refusals import EVIDENCE, Refusal, find_refusals
 from paddle_matrix.signoff.requirements import Requirements
@@ -38,6 +40,11 @@ class Decision:
     @property
     def approved(self) -> bool:
         return not self.refusals
+
+    @functools.cached_property
+    def since(self) -> Comparison | None:
+        """For the release notes: the baseline, or else an earlier release among the results."""
+        return self.grid.comparison or compare_with_previous(self.grid, self.required.subject)
 
     @property
     def columns(self) -> list[Column]:

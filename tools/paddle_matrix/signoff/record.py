@@ -11,7 +11,9 @@ from paddle_matrix import __version__, reports
 from paddle_matrix.config.cells import BASE_AXES
 from paddle_matrix.config.schema import Waiver
 from paddle_matrix.config.selectors import describe
+from paddle_matrix.grid import views
 from paddle_matrix.reports import as_markdown as grid_markdown
+from paddle_matrix.reports import as_text as grid_text
 from paddle_matrix.reports import markdown, terminal
 from paddle_matrix.results.model import IssueNote, Record
 from paddle_matrix.signoff.decision import Decision
@@ -32,7 +34,7 @@ def headline(decision: Decision) -> str:
 
 
 def as_text(decision: Decision) -> str:
-    lines = []
+    lines = list(grid_text.release_notes(decision.since)) if decision.since else []
     for refusal in decision.refusals[:_MAX_REFUSALS_IN_TEXT]:
         where = f"{refusal.cell}, {refusal.test}" if refusal.test else refusal.cell
         lines += terminal.wrap(printable_name(f"* {refusal.kind}: {where}: {refusal.problem}"))
@@ -48,6 +50,8 @@ def as_text(decision: Decision) -> str:
         lines += terminal.wrap(printable_name(f"{each.count} {each.kind}: {each.reason}"))
     if len(skips) > _MAX_SKIPS_IN_TEXT:
         lines.append(f"{len(skips)} reasons for skips in all; `-o DIR` records every one.")
+    for sentence in views.judged_anew(decision.columns, with_commands=False):
+        lines += terminal.wrap(printable_name(sentence))
     if decision.absent:
         lines += terminal.wrap(f"Not here, so known by hash alone: {some_of([*decision.absent])}")
     return terminal.document([*lines, "", *terminal.wrap(headline(decision))])
@@ -81,6 +85,8 @@ def as_json(decision: Decision) -> str:
         "release": required.subject,
         "policy": {"name": required.name, **msgspec.structs.asdict(required.policy)},
         "baseline": comparison and comparison.against,
+        "faults_since": decision.since and decision.since.against,
+        "faults": decision.since.faults if decision.since else [],
         "refusals": decision.refusals,
         "waivers": [
             {
@@ -101,6 +107,7 @@ def as_json(decision: Decision) -> str:
                 "status": column.status,
                 "counts": column.counts,
                 "reports": column.files,
+                "judged_anew": column.anew,
                 "results": [replace(r, plan=[], large_plan=None) for r in column.records.values()],
             }
             for column in decision.columns
@@ -142,14 +149,15 @@ def _tables(decision: Decision) -> list[Table]:
         for each in skips_in(decision.columns)
     ]
     absent = [[*row] for row in decision.absent.items()]
+    in_force = Table("Known issues in force", ["Id", "What happens", "Workaround"], issues)
     tables = [
+        views.release_notes(decision.since) if decision.since else in_force,
         Table("Refusals", ["Kind", "Cell", "Test", "Problem", "What to do"], refusals),
         _wheels(decision),
         Table("Packages under test", ["Entry", "SHA-256"], [[*row] for row in sorted(own)]),
         _waivers(decision),
         Table("Skipped tests", ["Outcome", "Reason", "Results", "How they failed"], skips),
         Table("Files that the tests used, and that are not here", ["File", "Hash"], absent),
-        Table("Known issues in force", ["Id", "What happens", "Workaround"], issues),
         Table("Installed packages", ["Beside", "Packages"], [[*row] for row in packages.items()]),
     ]
     return [table for table in tables if table.rows]

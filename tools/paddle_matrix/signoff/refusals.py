@@ -13,7 +13,7 @@ from paddle_matrix.kinds import KINDS, SUITES
 from paddle_matrix.results.model import FAILING, Outcome, Record, Status
 from paddle_matrix.signoff.requirements import Requirements
 from paddle_matrix.signoff.staleness import CurrentInputs
-from paddle_matrix.text import some_of
+from paddle_matrix.text import plural, some_of
 
 # The evidence is not what it claims to be. No waiver covers that.
 EVIDENCE = "evidence"
@@ -78,7 +78,17 @@ def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
             if not column.changed and status is not Status.BROKEN and cell.device.probe:
                 fix = f"It needs a machine with {cell.axes['device']}. {fix}"
             yield Refusal(status, cell.id, column.reason, fix)
+    for kind, anew in column.anew.items():
+        if anew.problem:
+            yield Refusal(EVIDENCE, cell.id, anew.problem, "Sign off where that file is.")
+        if anew.awaiting:
+            problem = f"the known issues now ask for {plural(len(anew.awaiting), 'more test')}"
+            fix = f"Run only those: {anew.command}" if anew.command else _again(cell, kind)
+            yield Refusal("missing", cell.id, problem, fix, command=anew.command)
+    awaiting = {test for anew in column.anew.values() for test in anew.awaiting}
     for test, case in sorted(column.cases.items()):
+        if test in awaiting:
+            continue
         if case.outcome in FAILING:
             problem, command = f"{case.outcome}: {case.message}", column.command(test)
             fix = f"Fix it, or waive it. Repeat: {command}"

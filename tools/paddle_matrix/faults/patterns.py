@@ -1,16 +1,12 @@
-"""Which known issues a failure of somebody's own model may be."""
+"""Whether a model holds the operators that a known issue names."""
 
 import fnmatch
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from paddle_matrix.config.known_issues import Entry, KnownIssue
 from paddle_matrix.config.patterns import Part, parts_of
-from paddle_matrix.config.selectors import Facts, selects
 from paddle_matrix.exports.graph import Graph, Operator
 from paddle_matrix.exports.traits import TRAITS
-from paddle_matrix.faults.fault import Fault
-from paddle_matrix.faults.matching import is_same_failure
 
 # The legacy IR's names, as PIR has them.
 _LEGACY_SPELLING = re.compile(
@@ -23,24 +19,6 @@ _RENAMED = {
 }
 
 
-def issues_for(
-    entries: Iterable[Entry], facts: Facts, loader: str, graph: Graph, fault: Fault
-) -> list[KnownIssue]:
-    """Those of the cell with these facts that fail in this way, in a graph with these operators."""
-    found: dict[str, KnownIssue] = {}
-    for matcher in (each for entry in entries for each in entry.issue.matchers):
-        if (
-            matcher.operators
-            and selects(matcher.cells, facts)
-            and _is_of_format(matcher, graph)
-            and matcher.is_about(loader, "")
-            and is_same_failure(matcher, fault)
-            and any(holds(graph, pattern) for pattern in matcher.operators)
-        ):
-            found.setdefault(matcher.id, matcher)
-    return list(found.values())
-
-
 def holds(graph: Graph, pattern: str) -> bool:
     """Whether each part of the pattern has an operator of its own in the graph."""
     parts = parts_of(pattern)
@@ -49,12 +27,6 @@ def holds(graph: Graph, pattern: str) -> bool:
 
 def common_name(operator: Operator) -> str:
     return _RENAMED.get(operator.name) or _LEGACY_SPELLING.sub("", operator.name)
-
-
-def _is_of_format(matcher: KnownIssue, graph: Graph) -> bool:
-    """Of its writer, a model tells only the IR."""
-    writers = matcher.writer if isinstance(matcher.writer, list) else [matcher.writer or {}]
-    return any(selects({"ir": each.get("ir", graph.ir)}, {"ir": [graph.ir]}) for each in writers)
 
 
 def _have_one_each(choices: Sequence[Sequence[Operator]]) -> bool:

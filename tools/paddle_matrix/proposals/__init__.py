@@ -1,1 +1,0 @@
-"""`known-issues --propose`: drafts of entries, from the failures in results."""
