@@ -83,7 +83,9 @@ def test_a_proposal_is_refused_until_it_is_completed_and_then_covers_just_its_fa
     ran = cli("census", AST, "--no-known-issues", *picked)
     assert ran.status == 1
     red = cli("grid", "--format", "json").outcomes()
-    drafts = write("drafts.toml", cli("known-issues", "--propose", "results").out)
+    drafts = write(
+        "drafts.toml", cli("known-issues", "--propose", "results", "--no-known-issues").out
+    )
     issues = tomllib.loads(drafts.read_text())["issue"]
     assert {each["outcome"] for each in issues} == {"crashed", "failed"}
     assert [each["tests"] for each in issues if each.get("mismatch")] == [
@@ -103,8 +105,8 @@ def test_a_proposal_is_refused_until_it_is_completed_and_then_covers_just_its_fa
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("paddle_matrix.resources.BUILTIN_ISSUES", ())
         assert cli("census", AST, "--known-issues", drafts, *picked).status == 0
-    known = {test: "passed" if was == "passed" else "known" for test, was in red.items()}
-    assert cli("grid", "--format", "json").outcomes() == known
+        known = {test: "passed" if was == "passed" else "known" for test, was in red.items()}
+        assert cli("grid", "--format", "json").outcomes() == known
 
 
 def test_the_command_that_repeats_a_writers_test_runs(installed, tmp_path):

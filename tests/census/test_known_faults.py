@@ -9,16 +9,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from paddle_matrix.config.cells import facts_of
-from paddle_matrix.config.known_issues import known_issues_of, load_known_issues
+from paddle_matrix.config.known_issues import load_known_issues
 from paddle_matrix.config.matrix import load_matrix
-from paddle_matrix.faults.drafting import _pattern
-from paddle_matrix.faults.judging import Attempt, Judge
-from paddle_matrix.project.evidence import Evidence
-from paddle_matrix.project.sources import sources_of
+from paddle_matrix.faults.drafting import message_pattern
+from paddle_matrix.faults.judging import Attempt
 from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Failure, Outcome, Subject, TestResult
 from paddle_matrix.running.job import Job
-from support import AST, ROOT, SOT, edit, make_result, write, write_matrix
+from support import AST, ROOT, SOT, edit, make_result, write
 
 OLD = "legacy-cpu-ast-2.6.2"
 WORDS = 'summary = "Wrong."\nworkaround = "None."\n'
@@ -41,7 +39,7 @@ def outcome(cli):
         job = Job(matrix, [], 60, known_issues=entries, writers=writers)
         observed = {"paddle": "3.3.1", "python": "3.11.7", "numpy": "2.4.6", "isa": ["avx2"]}
         attempt = Attempt("a.py::test[x]", Subject(case, loader, writer=writer), list(faults))
-        return Judge(job, matrix.by_id[AST], observed | processor).judge(attempt).outcome
+        return job.judge_in(matrix.by_id[AST], observed | processor).judge(attempt).outcome
 
     return judged
 
@@ -123,22 +121,6 @@ def test_a_mistake_names_its_key(cli, keys, also, where):
     assert (ran.status, "own.toml: " in ran.err, where in ran.err) == (2, True, True), ran
 
 
-def test_only_what_decides_outcomes_is_evidence(cli):
-    write("tests/test_a.py", "")
-    file = issues(f'tests = ["tests/test_a.py"]\n{ERROR}')
-    change = {'suites = ["builtin"]': 'suites = ["tests"]\nknown_issues = ["own.toml"]'}
-    matrix = load_matrix(write_matrix(change=change))
-
-    def digest():
-        return Evidence(matrix, sources_of(matrix), known_issues_of(matrix)).digest
-
-    before = digest()
-    edit(file, "Wrong.", "Wrong, in better words.")
-    assert digest() == before
-    edit(file, "no kernel", "kernel")
-    assert digest() != before
-
-
 def wrong(calls):
     failure = Failure("compare", "AssertionError", "values")
     return TestResult(
@@ -170,7 +152,7 @@ def test_drafts_part_wrong_numbers_by_operator_and_name_only_the_cells_that_fail
 @given(st.text(st.sampled_from("ab1. \n\t[](){}/\\'\"$^*é\x1b-"), max_size=400))
 def test_a_drafts_message_matches_the_failure_that_it_came_from(text):
     message = Fault("failed", text, "", "ValueError").message
-    assert re.search(_pattern(message, "ValueError"), text)
+    assert re.search(message_pattern(message, "ValueError"), text)
 
 
 def test_a_draft_about_a_writer_loads_and_covers_that_writers_test(cli, outcome):

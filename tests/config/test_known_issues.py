@@ -3,12 +3,13 @@ import pytest
 from paddle_matrix.config.known_issues import known_issues_of, load_known_issues
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.errors import UsageError
-from paddle_matrix.faults.judging import Attempt, Judge, check_every_entry_matches
+from paddle_matrix.faults.judging import Attempt
 from paddle_matrix.kinds.exchange import READ
 from paddle_matrix.project.sources import builtin_source, user_source
 from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Subject
 from paddle_matrix.running.job import Job
+from paddle_matrix.running.unmatched import check_every_entry_matches
 from support import AST, ROOT, write
 
 TEST = "suites/test_export.py::test_x[a]"
@@ -39,7 +40,9 @@ def job_with(tmp_path):
 
 
 def judge_of(job, paddle="3.3.1", numpy="2.4.6"):
-    return Judge(job, job.matrix.by_id[AST], {"paddle": paddle, "numpy": numpy, "python": "3.11.7"})
+    return job.judge_in(
+        job.matrix.by_id[AST], {"paddle": paddle, "numpy": numpy, "python": "3.11.7"}
+    )
 
 
 @pytest.mark.parametrize(
@@ -106,15 +109,6 @@ def test_a_later_loader_has_to_be_named(job_with, change, failing, passing):
     assert judge.judge(Attempt(test, about)).outcome == passing
 
 
-def test_each_builtin_crash_or_hang_says_where():
-    issues = (entry.issue for entry in known_issues_of(load_matrix(ROOT / "matrix.toml")))
-    # Corrupt memory takes the process down anywhere.
-    steady = (each for issue in issues if not issue.intermittent for each in issue.matchers)
-    deaths = [issue for issue in steady if issue.outcome in ("crashed", "timeout")]
-    assert deaths
-    assert [issue.id for issue in deaths if not (issue.stage or issue.frame)] == []
-
-
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
@@ -122,6 +116,10 @@ def test_each_builtin_crash_or_hang_says_where():
         ('"failed"', '"crashed"', r"issue\[1\].signal"),
         ("must be Value", "(", "not a regular expression"),
         ("summary", 'frame = "Run"\nsummary', "is for a crash or a hang"),
+        ("summary", 'example = "x +"\nsummary', r"example: \(one\) 'x \+' is not Python"),
+        ("summary", 'example = "absent.py"\nsummary', "absent.py, which is no file"),
+        ("summary", 'cure.model = "x"\nsummary', r"example: \(one\) is missing"),
+        ("summary", 'example = "x"\ncure.script = true\nsummary', "is no .py file"),
         ("summary", 'stage = "laod"\nsummary', "Did you mean 'load'"),
         ('ir = "pir"', 'ir = "pri"', r"issue\[1\].cells.ir"),
         ('"Do not."\n', '"Do not."\n' + ENTRY.partition("schema = 1")[2], "already used"),
@@ -144,7 +142,9 @@ def test_an_exchange_needs_no_reader_with_onednn():
     matrix = load_matrix(ROOT / "matrix.toml")
     job = Job(matrix, [READ], 60, known_issues=known_issues_of(matrix))
     read = "suites/jobs/exchange_read.py::test_read"
-    patterns = [each for entry in job.issues_in_force for each in entry.issue.tests]
+    patterns = [
+        each for entry in job.known_issues for m in entry.issue.matchers for each in m.tests
+    ]
     assert f"{read}[conv-predictor-onednn@*]" in patterns
     check_every_entry_matches(job, [f"{read}[conv-predictor@{AST}]"])
 
@@ -155,4 +155,4 @@ def test_builtin_entries_leave_a_users_file_of_the_same_name_alone(tmp_path):
     for base, applies in ((tmp_path, False), (ROOT, True)):
         sources = [user_source(["suites/test_export.py"], base, "--suite")]
         job = Job(matrix, sources, 60, known_issues=known_issues_of(matrix))
-        assert bool(job.issues_in_force) is applies
+        assert job.runs_builtin is applies

@@ -1,48 +1,48 @@
 """A known wrong result excuses no other."""
 
 import json
+import re
 
 import pytest
 
+from known_faults.stored import MACHINE, off_by
 from paddle_matrix import resources
 from paddle_matrix.config.known_issues import known_issues_of, load_known_issues
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.faults.baseline import Baseline
-from paddle_matrix.faults.judging import Attempt, Judge
+from paddle_matrix.faults.judging import Attempt
 from paddle_matrix.project.sources import builtin_source
 from paddle_matrix.results.fault import Fault
-from paddle_matrix.results.model import Failure, Outcome, Subject, TestResult
+from paddle_matrix.results.model import Outcome, Subject, TestResult
 from paddle_matrix.running.job import Job
 from support import AST, ROOT, make_result, write
 
 ISSUE, TEST = "onednn-average-pooling", "suites/test_a.py::test_pool"
-MACHINE = {"platform": "Linux x86_64", "device": "cpu", "isa": ["avx2"], "paddle": "3.3.1"}
+BY_LAYOUT = "onednn-nhwc-axes"
+ON_3_3 = MACHINE | {"paddle": "3.3.1"}
+ISSUES = {each.issue.id: each.issue for each in known_issues_of(load_matrix(ROOT / "matrix.toml"))}
 
 
-def known(size, loader="predictor-onednn", issue=ISSUE, outcome=Outcome.KNOWN):
-    mismatch = "shape" if isinstance(size, str) else "values"
-    message, error = (size, None) if isinstance(size, str) else ("off", size)
-    failure, subject = Failure(mismatch=mismatch), Subject(loader=loader)
-    return TestResult(
-        outcome, message, issue=issue, subject=subject, failure=failure, largest_error=error
-    )
+def known(size, issue=ISSUE, outcome=Outcome.KNOWN):
+    fault = Fault("failed", size, mismatch="shape") if isinstance(size, str) else off_by(size)
+    return TestResult(outcome, issue=issue, faults=(fault,))
 
 
 @pytest.fixture
-def measured(cli, tmp_path, monkeypatch):
-    """Adds runs to a baseline that starts empty. Gives what it says of a size."""
-    files = [write(tmp_path / "0.json", '{"schema": 1, "rows": {}}')]
+def measured(cli, own_baseline):
+    """Adds runs to a baseline that starts with no sizes. Gives what it says of a size."""
+    own_baseline(json.dumps(json.loads(resources.BASELINE.read_text()) | {"sizes": {}}))
 
     def measure(*cases, **observed):
-        monkeypatch.setattr(resources, "BASELINE", files[-1])
+        folder = resources.BASELINE.with_name(f"runs-of-{resources.BASELINE.stem}")
         for number, case in enumerate(cases):
-            folder = f"{len(files)}/{number}"
-            make_result(folder, AST, {TEST: case}, observed=MACHINE | observed)
-        text = cli("known-issues", "--measure", len(files)).out
-        files.append(write(tmp_path / f"{len(files)}.json", text))
+            keys = {"observed": ON_3_3 | observed, "issues_used": None}
+            make_result(folder / str(number), AST, {TEST: case}, **keys)
+        assert cli("known-issues", "--update-baseline", folder).status == 0
+        path = own_baseline()
 
-        def departure(size, loader="predictor-onednn", **other):
-            return Baseline(files[-1], "pir", MACHINE | other).departure(TEST, loader, ISSUE, size)
+        def departure(size, issue=ISSUE, **other):
+            return Baseline(path, "pir", ON_3_3 | other).departure(TEST, ISSUES[issue], size)
 
         return departure
 
@@ -73,13 +73,16 @@ def test_a_release_is_held_to_its_own_size_and_a_new_one_to_any(measured):
     assert [bool(departure(size, paddle="3.4.0")) for size in (0.28, 0.9, 0.5)] == [0, 0, 1]
 
 
-def test_another_system_or_onednn_on_another_processor_has_rows_of_its_own(measured):
-    measured(known(0.28, "jit"))
-    departure = measured(known(0.28))
+def test_a_size_holds_on_avx512_too_unless_it_follows_the_processor(measured):
     wide = ["avx2", "avx512_core"]
-    assert not departure(9.0, platform="Windows AMD64") and not departure(9.0, isa=wide)
-    assert departure(9.0, "jit", isa=wide)
-    assert measured(known(0.5), isa=wide)(0.28, isa=wide) and not departure(0.28)
+    assert measured(known(0.28))(9.0, isa=wide)
+    departure = measured(known(0.28, BY_LAYOUT))
+    assert departure(9.0, BY_LAYOUT) and not departure(9.0, BY_LAYOUT, isa=wide)
+    assert measured(known(0.5, BY_LAYOUT), isa=wide)(0.28, BY_LAYOUT, isa=wide)
+
+
+def test_another_system_has_rows_of_its_own(measured):
+    assert not measured(known(0.28))(9.0, platform="Windows AMD64")
 
 
 def test_a_size_that_differs_between_two_runs_is_not_held(measured):
@@ -93,11 +96,38 @@ def test_measuring_does_not_accept_a_changed_fault(measured):
     assert measured(known(0.74, outcome=Outcome.FAILED))(0.74)
 
 
-def test_the_built_in_one_names_only_steady_issues():
-    entries = known_issues_of(load_matrix(ROOT / "matrix.toml"))
-    settings = json.loads(resources.BASELINE.read_text())["rows"].values()
-    named = {row[0] for tests in settings for rows in tests.values() for row in rows}
-    assert {ISSUE} < named <= {each.issue.id for each in entries if not each.issue.intermittent}
+def test_the_built_in_one_is_as_the_tool_writes_it_and_its_causes_name_no_tests(cli, own_baseline):
+    written = resources.BASELINE.read_text()
+    copy = own_baseline()
+    cli("known-issues", "--update-baseline", make_result("results"))
+    assert copy.read_text() == written
+    for file in resources.BUILTIN_ISSUES:
+        assert not re.search(r"(?m)^(tests|cases) =", file.read_text())
+
+
+def test_no_built_in_matcher_is_a_blanket():
+    matchers = [each for issue in ISSUES.values() for each in issue.matchers]
+    deaths = [each for each in matchers if each.outcome in ("crashed", "timeout")]
+    bare = [each for each in matchers if each.message == "std::exception"]
+    assert deaths and bare
+    assert [each.id for each in deaths if not (each.stage or each.frame)] == []
+    assert [each.id for each in bare if not each.frame] == []
+
+
+@pytest.mark.parametrize(
+    ("stage", "operator", "outcome"),
+    [("run", "slice", "known"), ("run", "pool2d", "failed"), ("export", "", "crashed")],
+)
+def test_a_memory_error_excuses_only_its_own_failures(stage, operator, outcome):
+    matrix = load_matrix(ROOT / "matrix.toml")
+    job = Job(matrix, [builtin_source()], 60, known_issues=known_issues_of(matrix))
+    fault = Fault("crashed", "died", signal="SIGSEGV", stage=stage)
+    if operator:
+        log = f"W1 pir_interpreter.cc:2045] onednn_op.{operator} raises an exception dnnl::error"
+        fault = Fault("failed", "std::exception", "", "RuntimeError", stage=stage)
+        fault = fault.with_operator_from(log)
+    attempt = Attempt(TEST, Subject("getitem(img,~,~,-99~2)", "predictor-onednn"), [fault])
+    assert job.judge_in(matrix.by_id[AST], ON_3_3).judge(attempt).outcome == outcome
 
 
 @pytest.mark.parametrize(("error", "outcome"), [(0.3, "known"), (0.36, "failed"), (None, "failed")])
@@ -116,8 +146,6 @@ def test_a_users_entry_can_state_a_bound(tmp_path, error, outcome):
     matrix = load_matrix(ROOT / "matrix.toml")
     entries = load_known_issues([write(tmp_path / "known.toml", entry)], matrix.file)
     job = Job(matrix, [builtin_source()], 60, known_issues=entries)
-    judge = Judge(job, matrix.by_id[AST], MACHINE | {"numpy": "2.4.6", "python": "3.11.7"})
-    wrong = Fault("failed", "off", "", "AssertionError", mismatch="values")
-    case = judge.judge(Attempt(TEST, faults=[wrong], largest_error=error))
+    case = job.judge_in(matrix.by_id[AST], ON_3_3).judge(Attempt(TEST, faults=[off_by(error)]))
     assert case.outcome == outcome
     assert ("the known fault mine has changed" in case.message) == (outcome == "failed")

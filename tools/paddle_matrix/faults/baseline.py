@@ -16,7 +16,7 @@ from paddle_matrix.config.issue_schema import HOW_KEYS, WHERE_KEYS, KnownIssue
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Outcome, Result
-from paddle_matrix.text import natural
+from paddle_matrix.text import natural, one_line
 
 BASELINE_SCHEMA = 1
 MARGIN = 1.25  # a factor, up or down
@@ -66,7 +66,12 @@ class Baseline:
 
 
 def size_of(fault: Fault) -> Size:
-    return fault.largest_error if fault.mismatch == "values" else fault.message
+    if fault.mismatch != "values":
+        return fault.message
+    # Any wrong boolean is off by 1, so there the first line, which counts them, says more.
+    return (
+        one_line(fault.text.partition("\n")[0]) if fault.largest_error == 1 else fault.largest_error
+    )
 
 
 def are_alike(recorded: Size, size: Size) -> bool:

@@ -27,6 +27,11 @@ def observed_facts(axes: dict[str, str], observed: Mapping[str, Any]) -> Facts:
     return facts
 
 
+def is_proved(observed: Mapping[str, Any]) -> bool:
+    """Whether its process got as far as to report those facts."""
+    return all(isinstance(observed.get(name), str) for name in ("paddle", "python", "numpy"))
+
+
 def on_any_processor(facts: Facts) -> Facts:
     return {**facts, "isa": [no + each for each in INSTRUCTION_SETS for no in ("", "no-")]}
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from paddle_matrix import resources
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.faults.judging import Attempt, Judge, notes_on, without_hint
-from paddle_matrix.faults.matching import observed_facts
+from paddle_matrix.faults.matching import is_proved, observed_facts
 from paddle_matrix.faults.workarounds import digest_of_workaround, workaround_tests
 from paddle_matrix.files import digest_of, sha256_of_file
 from paddle_matrix.results.model import (
@@ -44,7 +44,7 @@ def rejudged(result: Result, entries: Sequence[Entry], digest: str) -> Rejudged:
     """`digest` is that of the entries."""
     record, used = result.record, result.record.issues_used
     assert used is not None
-    if not result.cases or "paddle" not in record.observed:
+    if not result.cases or not is_proved(record.observed):
         return Rejudged(result)
     cases, awaiting = dict(result.cases), {}
     if digest != used.digest:

@@ -10,6 +10,7 @@ from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.faults.drafting import Keys, Sighting, bound_of, places_of, selector_of
 from paddle_matrix.faults.examples import releases
 from paddle_matrix.faults.judging import Attempt, Judge
+from paddle_matrix.faults.matching import is_proved
 from paddle_matrix.faults.wording import where_it_shows
 from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Record
@@ -63,7 +64,7 @@ def offers_for(
 
 def _on_every_release(record: Record, entries: Sequence[Entry]) -> Judge | None:
     used = record.issues_used
-    if used is None or "paddle" not in record.observed:
+    if used is None or not is_proved(record.observed):
         return None
     return Judge(
         entries, record.axes, record.observed, used.writers, builtin=used.builtin, also=releases()

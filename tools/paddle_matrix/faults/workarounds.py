@@ -1,5 +1,6 @@
 """The tests by which a census runs the known issues' workarounds."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.config.loaders import LOADERS
 from paddle_matrix.config.selectors import Facts, selects
 from paddle_matrix.faults.examples import case_of, modes_of
-from paddle_matrix.faults.matching import on_any_processor
+from paddle_matrix.faults.matching import KnownFaults, on_any_processor
 from paddle_matrix.files import MIB, digest_of, read_text
 from paddle_matrix.results.model import Subject
 
@@ -41,6 +42,10 @@ def workaround_tests(entries: Sequence[Entry], facts: Facts, place: str) -> list
     """A workaround has to work on every processor, whichever of them has the fault."""
     facts = on_any_processor(facts)
     loaders = [name for name, loader in LOADERS.items() if loader.runs_on(place)]
+    causes: dict[str, set[str]] = defaultdict(set)  # by case
+    for matcher in KnownFaults(entries, facts).matchers:
+        for case in matcher.cases if selects(matcher.writer or {}, facts) else ():
+            causes[case].add(matcher.id)
     tests: list[WorkaroundTest] = []
     for entry in entries:
         issue, cure = entry.issue, entry.issue.cure
@@ -48,7 +53,9 @@ def workaround_tests(entries: Sequence[Entry], facts: Facts, place: str) -> list
             continue
         if not (cure.script or cure.ir):
             found = dict.fromkeys(_cases_and_loaders(issue, facts, loaders))
-            tests += [WorkaroundTest(entry, case, loader) for case, loader in found]
+            # Where a case has another fault too, one workaround need not be enough.
+            alone = (e for e in found if len(causes[e[0]]) < 2 or e[0] == case_of(issue))
+            tests += [WorkaroundTest(entry, case, loader) for case, loader in alone]
         elif place == "cpu" and _needs_its_script(issue, facts):
             tests.append(WorkaroundTest(entry, case_of(issue)))
     return tests
