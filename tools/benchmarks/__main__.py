@@ -5,7 +5,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import census, checking, crashing, failing, history, merging, planning, running
+from benchmarks import (
+    census,
+    checking,
+    crashing,
+    failing,
+    faults,
+    history,
+    merging,
+    planning,
+    running,
+)
 
 PARTS = {
     "grid": merging.grid,
@@ -17,6 +27,7 @@ PARTS = {
     "crash": crashing.crash,
     "failures": failing.failures,
     "census": census.census,
+    "faults": faults.faults,
     "check": checking.check,
     "explain": checking.explain,
     "history": history.history,
