@@ -1,5 +1,6 @@
 """The questions that people bring to the page, at a desk and on a phone, on real results."""
 
+import json
 import re
 import shlex
 import shutil
@@ -30,6 +31,10 @@ def runs(tmp_path_factory):
     ):
         assert (ran := tool(folder, *arguments)).status == 0, ran
     tool(folder, "run", AST, "--no-known-issues", "--results", "red", "--", "-k", "Upsample")
+    before = json.loads((folder / "green.json").read_text())
+    [upsample] = [each for each in before["tests"] if each["id"] == UPSAMPLE]
+    upsample["outcomes"][AST] = "passed"  # so that there is a regression
+    (folder / "green.json").write_text(json.dumps(before))
     tool(folder, "grid", "red", "--baseline", "green.json", "-o", "red.html")
     return folder
 

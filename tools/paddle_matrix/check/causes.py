@@ -1,5 +1,6 @@
 """A check's failures, each cause once, with the known issues that fit it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -16,6 +17,7 @@ from paddle_matrix.running.lab import Lab
 from paddle_matrix.text import one_line
 
 _OUR_VERDICTS = {UNPROVED: "unproved", OFF_LABEL: "off-label"}
+_OF_SHAPES = re.compile(r"(?i)\b(dimension|shape)")  # which unfit inputs give too
 _STAGES = {"load": "does not load", "run": "does not run"}
 
 
@@ -53,7 +55,8 @@ class RouteResult:
         fault = self.judgement.fault
         if fault is None or fault.mismatch not in ("", "count") or len(self.issues) != 1:
             return None
-        return self.issues[0] if fault.mismatch or is_telling(self.issues[0]) else None
+        is_vague = fault.outcome == "timeout" or _OF_SHAPES.search(fault.message)
+        return None if is_vague and not is_telling(self.issues[0]) else self.issues[0]
 
 
 @dataclass

@@ -23,10 +23,10 @@ def signature(failure: Failure | None, message: str) -> Hashable:
     """Another producer's result has no `failure`, and goes by its message alone."""
     if failure and failure.mismatch:
         return "values" if failure.mismatch == "nan" else failure.mismatch  # stale memory is either
-    if failure and failure.signal:
-        return failure.ending, failure.signal, failure.stage, failure.frame
-    where = (failure.ending, failure.stage, failure.frame) if failure else ()
-    return where, PARTICULARS.sub("#", message).replace("[#]", "#")
+    plain = PARTICULARS.sub("#", message).replace("[#]", "#")
+    if failure and failure.ending:
+        return failure.ending, failure.signal or plain, failure.stage, failure.frame
+    return failure.frame if failure else "", plain
 
 
 def signature_of(fault: Fault) -> Hashable:

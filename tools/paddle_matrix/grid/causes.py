@@ -99,10 +99,12 @@ def _words_for(cases: list[TestResult]) -> str:
         and not first.issue
         and len({case.message for case in cases}) > 1
     ):
+        wrong = next((c for c in cases if c.failure and c.failure.mismatch == "values"), first)
+        words = MISMATCHES[failure.mismatch if wrong is first else "values"]
         errors = [case.largest_error for case in cases if case.largest_error is not None]
         if len(errors) == len(cases):
-            return f"{MISMATCHES[failure.mismatch]}, off by up to {max(errors):.3g}"
-        return f"{MISMATCHES[failure.mismatch]}, as in {first.message}"
+            return f"{words}, off by up to {max(errors):.3g}"
+        return f"{words}, as in {wrong.message}"
     frame = f" in {failure.frame}" if failure.frame else ""
     stage = f", in the {failure.stage} stage" if failure.ending and failure.stage else ""
     return first.message + frame + stage

@@ -33,8 +33,7 @@ def render(
     has_operators = bool(data["operators"]["rows"])
     comparison, leading = grid.comparison, grid.tables if grid.answer else []
     groups = views.change_groups(comparison) if comparison else []
-    if comparison and comparison.faults and approved is None:  # a sign-off has them `above`
-        above = [views.release_notes(comparison), *above]
+    has_notes = comparison and comparison.faults and approved is None  # or they are `above`
     vanished: dict[str, list[str]] = {}
     for change in comparison.changes if comparison else ():
         if change.kind == "vanished":
@@ -51,6 +50,7 @@ def render(
         label=views.label,
         symbols=views.SYMBOLS,
         change_summary=comparison and views.change_summary(comparison),
+        release_notes=views.release_notes(comparison) if comparison and has_notes else None,
         changes=[group for group in groups if group.kind != "vanished"],
         vanished=vanished,
         no_verdict=views.by_reason(grid, (Status.BROKEN, Status.MISSING)),
