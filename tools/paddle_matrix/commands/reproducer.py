@@ -46,9 +46,8 @@ def write_reproducer(query: str, entries: Sequence[Entry], folder: Path) -> list
         write_atomically(folder / name, content)
     if setting.writer:
         _save_with(setting.writer[0], folder / scripts.SCRIPT)
-    say(
-        f"Wrote {scripts.SCRIPT} and {REPORT_FILE} to {folder}. With Paddle {setting.release}, run:"
-    )
+    say(f"Wrote to {folder}: {', '.join(names)}")
+    say(f"With Paddle {setting.release}, run:")
     script = command_line(["python", str(folder / scripts.SCRIPT)])
     return [script, f"{script} --workaround"] if entry.issue.cure else [script]
 

@@ -31,13 +31,16 @@ def where_it_shows(issue: KnownIssue) -> str:
 
 
 def how_it_shows(issue: KnownIssue) -> str:
-    ways = some_of(list(dict.fromkeys(map(_way, issue.matchers))), 3)
+    said = list(dict.fromkeys(map(_way, issue.matchers)))
+    ways = some_of([way for way in said if way.rpartition(" in ")[0] not in said], 3)
     return f"{ways}; intermittent" if issue.intermittent else ways
 
 
 def _way(matcher: KnownIssue) -> str:
     if matcher.mismatch:
         return "NaN" if matcher.mismatch == "nan" else f"wrong {matcher.mismatch}"
+    if matcher.exception == "FreshProcessError":  # the suites' own, for a child's failure
+        return "a failure in a child process"
     way = matcher.exception or matcher.signal or str(matcher.outcome)
     return f"{way} in {place}" if (place := matcher.frame or matcher.stage) else way
 

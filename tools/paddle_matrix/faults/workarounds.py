@@ -90,10 +90,8 @@ def _needs_its_script(issue: KnownIssue, facts: Facts) -> bool:
     modes = list(modes_of(facts))
     if issue.cure.ir and all(issue.cure.ir not in each["ir"] for each in modes):
         return False
-    return any(
-        is_silent_or_fatal(matcher) and any(selects(matcher.cells, each) for each in modes)
-        for matcher in issue.matchers
-    )
+    shows_here = any(selects(matcher.cells, each) for matcher in issue.matchers for each in modes)
+    return shows_here and any(map(is_silent_or_fatal, issue.matchers))
 
 
 def is_silent_or_fatal(matcher: KnownIssue) -> bool:

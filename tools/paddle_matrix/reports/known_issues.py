@@ -14,6 +14,7 @@ from paddle_matrix.reports.markdown import document, escape, prose
 from paddle_matrix.text import printable
 
 _MAX_FOUND = 5
+_TO_ADD = "<!-- Paste the script's output here, and attach its folder. -->"
 
 
 def known_issues_page(entries: Sequence[Entry]) -> str:
@@ -56,13 +57,15 @@ def bug_report(issue: KnownIssue, setting: Setting, script: str) -> str:
         steps += f" Its model was saved by Paddle {setting.writer[0]}, with `--save`."
     if issue.cure:
         steps += " With `--workaround` it passes."
-    right = "It runs to its end." if issue.has_script else "It gives what eager mode gives."
+    right = "The loaded model gives what eager mode gives."
+    if issue.has_script:
+        right = "The script raises no error, and its closing assertions hold."
     fence = "`" * max(3, *(len(each) + 1 for each in re.findall("`*", script)))
     sections = {
         "Where": prose(where_it_shows(issue)) + ".",
         "To reproduce": f"{steps}\n\n{fence}python\n{script}{fence}",
         "Expected": right,
-        "Got": escape(how_it_shows(setting.matcher)) + ".",
+        "Got": f"{escape(how_it_shows(setting.matcher))}.\n\n{_TO_ADD}",
         "Workaround": prose(issue.workaround),
         "Reported before": issue.upstream and f"<{issue.upstream}>",
     }
