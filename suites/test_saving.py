@@ -156,7 +156,7 @@ def test_static_model_is_exported_under_its_prefix(cell, tmp_path):
         model = programs.prepared_model(seed=0)
         programs.train_model(model, programs.FIRST_HALF)
         model.save(str(prefix), training=False)
-        stems = {file.stem for file in tmp_path.rglob("*.*")}
-        if stems != {"net"}:
-            raise AssertionError(f"the files are named {sorted(stems)}")
+    stems = {file.stem for file in tmp_path.rglob("*.*")}
+    if stems != {"net"}:
+        raise AssertionError(f"the files are named {sorted(stems)}")
     assert_reproduces(FILE_LOADERS["executor"](prefix, cell), samples, cell)

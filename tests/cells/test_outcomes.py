@@ -176,7 +176,6 @@ def test_a_result_carries_data(grid):
     assert grid.test("test_negative")["failures"][AST] == {
         "stage": "call",
         "exception": "AssertionError",
-        "asserted": True,
     }
     crash = grid.test("test_crash_after_passing")["failures"][AST]
     assert (crash["stage"], crash["signal"]) == ("teardown", "SIGSEGV")

@@ -190,3 +190,13 @@ def test_a_users_red_test_cites_what_fits_and_stays_red(cli, fault, cited):
     assert (
         f"It may be the known issue {cited}:" in grid.words if cited else "may be" not in grid.out
     )
+
+
+@pytest.mark.paddle
+def test_an_assertion_of_paddles_own_is_no_silent_fault(cli):
+    assert (
+        cli("run", AST, "--", "-k", "same_process or under_its_prefix or Upsample-jit").status == 0
+    )
+    silent = cli("compatibility").out.partition("## Crashes")[0]
+    assert "static-model-drops-its-prefix" in silent
+    assert "optimizer-state-in-the-same-process" not in silent

@@ -13,17 +13,16 @@ def describe_raised(error: BaseException, phase: str) -> dict[str, Any]:
         text = str(error)
     except Exception:
         text = "(the exception cannot be printed)"
-    asserting = _module_that_raised(error) if isinstance(error, AssertionError) else None
+    asserting = _module_that_raised(error) if isinstance(error, AssertionError) else ""
     mismatch = compare.mismatch_of(error)
-    if not mismatch and asserting and asserting.startswith("numpy.testing"):
+    if not mismatch and asserting.startswith("numpy.testing"):
         mismatch = "values"
-    is_by_test = asserting is not None and asserting.partition(".")[0] != "paddle"
     return {
         "exception": type(error).__name__,
         "text": text,
         "stage": stages.stage_of(error) or (stages.COMPARE if mismatch else phase),
         "mismatch": mismatch,
-        "asserted": is_by_test and not mismatch,
+        "by_paddle": asserting.partition(".")[0] == "paddle",
     }
 
 

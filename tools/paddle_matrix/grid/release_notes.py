@@ -97,9 +97,10 @@ def _fails_alike(before: TestResult, after: TestResult) -> bool:
 def _how_worse(before: TestResult, after: TestResult) -> str:
     if before.failure is None or after.failure is None:
         return ""
-    if after.failure.is_silent and not before.failure.is_silent and not before.ended_process:
+    raised = not (before.failure.is_silent or before.ended_process or _fails_alike(before, after))
+    if raised and after.failure.is_silent:
         return "it raised an error, and now gives a wrong result"
-    if after.ended_process and not before.ended_process and not before.failure.is_silent:
+    if raised and after.ended_process:
         return "it raised an error, and now ends the process"
     was, now = before.largest_error, after.largest_error
     if was and now and now > was * margin_of(was) and not (before.varies or after.varies):

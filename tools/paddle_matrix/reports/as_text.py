@@ -12,6 +12,7 @@ from paddle_matrix.text import Table, plural, printable, some_of
 _MAX_CAUSES = 30
 _MAX_TESTS_OF_A_CAUSE = 5
 _MAX_CHANGES_OF_A_KIND = 40
+_MAX_NAMED_FAULTS = 6
 _MORE = "the HTML and JSON formats have them all"
 
 
@@ -47,7 +48,8 @@ def release_notes(comparison: Comparison) -> Iterator[str]:
         yield f"* {len(changed) - _MAX_CHANGES_OF_A_KIND} more; {_MORE}"
     for change in only_named:
         if names := [e.id or "(not listed)" for e in comparison.faults if e.change == change]:
-            yield from wrap(f"* {change}: {some_of(names, 6)}; {_MORE}")
+            rest = f"; {_MORE}" if len(names) > _MAX_NAMED_FAULTS else ""
+            yield from wrap(f"* {change}: {some_of(names, _MAX_NAMED_FAULTS)}{rest}")
     yield ""
 
 

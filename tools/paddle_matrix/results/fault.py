@@ -35,12 +35,13 @@ class Failure(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     signal: str = ""
     frame: str = ""  # the innermost one of a crash, or the operator behind a bare exception
     smallest: str = ""  # of a random graph: the smallest one that fails in the same way
-    asserted: bool = False  # by the test, in another way than by comparing outputs
+    by_paddle: bool = False  # an assertion in Paddle's own code, and not the test's
 
     @property
     def is_silent(self) -> bool:
         """Paddle said nothing, and only the test found it."""
-        return bool(self.mismatch) or self.asserted
+        is_asserted = self.exception == "AssertionError" and self.stage in ("compare", "call", "")
+        return bool(self.mismatch) or (is_asserted and not self.by_paddle)
 
 
 class Fault(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -57,7 +58,7 @@ class Fault(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     waited: float = 0.0  # how long a hang had been in its stage
     cut_short: bool = False  # a hang that was ended at its entry's limit, and not at the run's
     largest_error: float | None = None
-    asserted: bool = False
+    by_paddle: bool = False
 
     @property
     def ended_process(self) -> bool:
@@ -87,7 +88,7 @@ class Fault(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
             ending=self.outcome if self.ended_process else "",
             signal=self.signal,
             frame=one_line(re.sub(r"(?<=\w)\(.*", "", frame), 150),  # less C++'s parameters
-            asserted=self.asserted,
+            by_paddle=self.by_paddle,
         )
 
     def with_operator_from(self, log: str) -> "Fault":
