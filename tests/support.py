@@ -104,6 +104,15 @@ def commands_in(text):
     return [shlex.split(line)[1:] for line in lines if line.strip().startswith("paddle-matrix ")]
 
 
+def holds(new, old):
+    """Whether `new` says all that `old` does. It may say more."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 def git(*arguments):
     identity = ["-c", "user.name=a", "-c", "user.email=a@example.org"]
     subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)

@@ -10,6 +10,7 @@ from cellkit.cases import CASES
 from cellkit.cases.case import CENSUS
 from cellkit.cases.last_export import LastExport
 from cellkit.cell import current_cell
+from cellkit.exchange import written_by_all
 from cellkit.jobs import load_samples, parameters
 from cellkit.loaders import ALL_LOADERS, OTHER_FORMAT, applies
 from cellkit.tolerances import assert_runs_alike
@@ -38,13 +39,12 @@ def writers_exports():
     """A loader is not asked for a format that it does not claim, unless that is promised."""
     promised = parameters()["promised_other_format"]
     across = [n for n in LOADERS if n in promised or OTHER_FORMAT in ALL_LOADERS[n].formats]
-    for saved in parameters()["models"]:
-        name, writer = saved["model"], saved["writer"]
-        about = pytest.mark.about(
-            case=name, dtype=saved["dtype"], calls=saved["calls"], writer=writer
-        )
-        for loader in LOADERS if saved["ir"] == CELL.ir else across:
-            yield pytest.param(name, loader, saved, id=f"{name}-{loader}@{writer}", marks=about)
+    for saved in written_by_all("builtin"):
+        for name, subject in saved.subjects.items():
+            about = pytest.mark.about(case=name, writer=saved.name, **subject)
+            for loader in LOADERS if saved.writer.ir == CELL.ir else across:
+                test = f"{name}-{loader}@{saved.name}"
+                yield pytest.param(name, loader, saved, id=test, marks=about)
 
 
 note("wheel.jsonl", inventory.operators_of_wheel(CELL))
@@ -66,10 +66,8 @@ def test_case(case, loader, saved, exported):
     if saved is None:
         print(getattr(CASES[case], "line", ""))
         (prefix, samples), dtype = exported(case), CASES[case].dtype
-    elif saved["not_written"]:
-        pytest.skip(saved["not_written"])
     else:
-        prefix, dtype = Path(saved["folder"], "model"), saved["dtype"]
+        prefix, dtype = saved.folder(case) / "model", saved.subjects[case]["dtype"]
         samples = load_samples(prefix.parent)
-        rtol, atol = max(rtol, saved["rtol"]), max(atol, saved["atol"])
+        rtol, atol = max(rtol, saved.writer.rtol), max(atol, saved.writer.atol)
     assert_runs_alike(ALL_LOADERS[loader](prefix, CELL), samples, dtype, (rtol, atol))

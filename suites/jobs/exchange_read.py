@@ -1,38 +1,38 @@
-"""The second half of `paddle-matrix exchange`: load what every writer saved."""
-
-from pathlib import Path
+"""The second half of `paddle-matrix exchange`: load the models that every writer saved."""
 
 import pytest
 
 from cellkit.cell import current_cell
 from cellkit.compare import assert_outputs_match
-from cellkit.jobs import load_samples, parameters
+from cellkit.exchange import written_by_all
+from cellkit.jobs import load_samples
 from cellkit.loaders import FILE_LOADERS, applies
 from cellkit.saving.carrying import CHECKPOINT_LOADER, assert_carried_resumes
 from cellkit.saving.recipes import CHECKPOINTS
 
+# By what each archive has, which need not be today's models.
 READS = [
     pytest.param(
-        saved,
+        written,
+        model,
         loader,
-        id=f"{saved['model']}-{loader}@{saved['writer']}",
-        marks=pytest.mark.about(case=saved["model"], loader=loader, writer=saved["writer"]),
+        id=f"{model}-{loader}@{written.name}",
+        marks=pytest.mark.about(case=model, loader=loader, writer=written.name),
     )
-    for saved in parameters()["models"]
-    for loader in ([CHECKPOINT_LOADER] if saved["model"] in CHECKPOINTS else FILE_LOADERS)
+    for written in written_by_all("builtin")
+    for model in (*written.folders, *written.not_written)
+    for loader in ([CHECKPOINT_LOADER] if model in CHECKPOINTS else FILE_LOADERS)
     if applies(loader, current_cell())
 ]
 
 
-@pytest.mark.parametrize(("saved", "loader"), READS)
-def test_read(saved, loader, cell):
-    if saved["not_written"]:
-        pytest.skip(saved["not_written"])
-    folder = Path(saved["folder"])
+@pytest.mark.parametrize(("written", "model", "loader"), READS)
+def test_read(written, model, loader, cell, tmp_path):
+    folder = written.copy(model, tmp_path)
     # Two devices took part, so the numbers are as exact as the coarser one.
-    rtol, atol = max(cell.rtol, saved["rtol"]), max(cell.atol, saved["atol"])
+    rtol, atol = max(cell.rtol, written.writer.rtol), max(cell.atol, written.writer.atol)
     if loader == CHECKPOINT_LOADER:
-        assert_carried_resumes(saved["model"], folder, rtol=rtol, atol=atol)
+        assert_carried_resumes(model, folder, rtol=rtol, atol=atol)
         return
     run = FILE_LOADERS[loader](folder / "model", cell)
     samples = load_samples(folder)

@@ -50,6 +50,8 @@ _SUITE = """
 # One model is enough for the exchange, and one way of saving for the census.
 _SETTINGS = """
 pass_env = ["GH_PAT", "DB_DSN", "COLOUR"]
+census = true
+exchange.suites = ["builtin"]
 deselect = ["suites/jobs/census_cases.py"]
 env.PYTEST_ADDOPTS = "-vv -k 'test_my_ or mlp or three_methods'"
 """
@@ -81,7 +83,7 @@ def plant_project(folder, installed, index, older_index):
     edit(matrix, "timeout = 120\n", f"timeout = 120\n{_SETTINGS}")
     edit(matrix, "[device.cpu]", _DEVICES.format(index=index.url) + "[device.cpu]")
     edit(matrix, 'version = "3.2.2"', f'version = "3.2.2"\nindex.npu = "{older_index.url}"')
-    edit(matrix, 'device = "cpu" }', 'device = "cpu", graph = "ast" }')
+    edit(matrix, 'device = "cpu" }', 'device = "cpu", graph = "ast", paddle = "newest" }')
     for name, version in {
         "demo": "3.3.1",
         "numpy": "2.4.6",

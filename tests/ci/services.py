@@ -121,7 +121,9 @@ class Service:
             _installed_on.add(self.env["PATH"])
         # Each script starts a minute after the last, however fast this machine is.
         clock = f'date() {{ command date -d @{1_800_000_000 + 60 * next(self._numbers)} "$@"; }}'
-        ran = process(["bash", "-e", "-c", f"{clock}{_SHARING}{script}"], cwd, self.env | env)
+        ran = process(
+            ["bash", "-eo", "pipefail", "-c", f"{clock}{_SHARING}{script}"], cwd, self.env | env
+        )
         self.log += f"$ {script}\n{ran}\n"
         return ran.status == 0
 
@@ -138,7 +140,7 @@ def copy(source, target):
 
 
 class GitHub(Service):
-    def start(self, variables):
+    def start(self, variables, event="push"):
         """A new run of the workflow."""
         self.forget_attempts()
         self.workflow = yaml.safe_load(
@@ -149,7 +151,10 @@ class GitHub(Service):
             "!github.event.pull_request.head.repo.fork": "true",
             "github.run_id": str(next(self._runs)),
             "github.run_attempt": "0",
+            f"github.event_name == '{event}'": "true",
         }
+        assert self.workflow["defaults"] == {"run": {"shell": "bash"}}
+        self.is_on_default_branch = event != "pull_request"
         self.context |= {f"env.{k}": self.fill(v, {}) for k, v in self.workflow["env"].items()}
         self.summary = self.storage("step summary") / "summary.md"
 
@@ -167,6 +172,10 @@ class GitHub(Service):
                 self.context[f"needs.{n}.result"] == "success" for n in needs
             ):
                 raise AssertionError(f"{name} was skipped, which counts as a success\n{self.log}")
+            asking = re.search(r"(needs\S+) != ''", job.get("if", ""))
+            if asking and not self.context.get(asking[1]):
+                self.context[f"needs.{name}.result"] = "skipped"
+                continue
             matrix = (
                 json.loads(self.fill(job["strategy"]["matrix"], {})) if "strategy" in job else None
             )
@@ -203,7 +212,7 @@ class GitHub(Service):
         env = {key: self.fill(value, local) for key, value in written.items()}
         env |= {"GITHUB_OUTPUT": str(output), "GITHUB_STEP_SUMMARY": str(self.summary)}
         for step in job["steps"]:
-            # These runs are on the default branch, and none is cancelled.
+            # No run is cancelled.
             condition = step.get("if", "success()")
             holds = {
                 "success()": ok,
@@ -211,7 +220,7 @@ class GitHub(Service):
                 "always()": True,
                 "runner.environment == 'github-hosted'": ok,
             }
-            if "default_branch" not in condition and not holds[condition]:
+            if not (self.is_on_default_branch if "_branch" in condition else holds[condition]):
                 continue
             if "run" in step:
                 assert "${{" not in step["run"], "a value is spliced into a script"
@@ -260,8 +269,13 @@ class GitHub(Service):
 
 
 class GitLab(Service):
-    def start(self, variables):
-        """A new pipeline, as far as its child."""
+    def start(self, variables, event="push"):
+        """A new pipeline, as far as its child. The events have GitHub's names."""
+        self.occasion = {
+            "CI_PIPELINE_SOURCE": "schedule" if event == "schedule" else "push",
+            "CI_COMMIT_BRANCH": "topic" if event == "pull_request" else "main",
+            "CI_DEFAULT_BRANCH": "main",
+        }
         self.artifacts, self.finished, self.id = {}, {}, str(next(self._runs))
         parent = yaml.safe_load((self.project / ".gitlab-ci.yml").read_text())
         self.forwarded = parent["variables"] | variables
@@ -291,9 +305,10 @@ class GitLab(Service):
             return self.run_script(name, job, earlier, cwd)
 
     def run_script(self, name, job, earlier, cwd):
-        predefined = {"CI_PROJECT_DIR": str(cwd), "CI_PIPELINE_ID": self.id}
+        predefined = {"CI_PROJECT_DIR": str(cwd), "CI_PIPELINE_ID": self.id} | self.occasion
         written = self.child.get("variables", {}) | job.get("variables", {}) | self.forwarded
-        written |= job.get("rules", [{}])[0].get("variables", {})  # on the default branch
+        rule = 0 if self.occasion["CI_COMMIT_BRANCH"] == "main" else -1
+        written |= job.get("rules", [{}])[rule].get("variables", {})
         env = predefined | {
             key: value["value"]
             if isinstance(value, dict)

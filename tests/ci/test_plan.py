@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from ci.services import GitHub, GitLab, files_in
-from support import AST, ROOT, TOOL, make_result, process, tool_env, write, write_matrix
+from support import AST, ROOT, TOOL, edit, make_result, process, tool_env, write, write_matrix
 
 MANY_WHEELS = "[axis.six]\n" + "".join(f'v{n} = {{ packages = ["six=={n}"] }}\n' for n in range(30))
 WITH_IMAGE = {'runner = "cuda"': 'runner = "cuda"\nimage = "example.org/cuda:12.6"'}
@@ -127,11 +127,15 @@ def test_the_cache_gets_the_environments_without_the_projects_packages(service, 
     write(tmp_path / "bin/paddle-matrix", leaving).chmod(0o755)
     env = tool_env(PATH=f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
     env.pop("PADDLE_MATRIX_CACHE", None)
-    cli("init", "project", "--ci", service.__name__.lower())
+    cli("init", "project", "--ci", service.__name__.lower(), "--full")
     pipeline = service(tmp_path / "project", tmp_path, env)
     pipeline.start({"PADDLE_MATRIX_CELLS": AST})
-    steps = ["run", "write", "read", "census"]
+    steps = ["run", "write", "read", "census", "exchange"]
     for step in steps:  # one at a time, as only the first job of a key saves it
+        if step == "exchange":
+            own = '[exchange]\nsuites = ["paddle_suites"]\n[promise]'
+            edit(tmp_path / "project/matrix.toml", "\n[promise]", f"\n{own}")
+            pipeline.start({"PADDLE_MATRIX_CELLS": AST})
         pipeline.caches.clear()
         pipeline.run(lose=[f"{other}*" for other in (*steps, "report") if other != step])
         [cached] = pipeline.caches.values()

@@ -11,6 +11,10 @@ from paddle_matrix.config.selectors import matches_test
 from support import AST, MATRIX, SOT, write, write_matrix
 
 
+def excluding(cells):
+    return f'[[exclude]]\ncells = {{ {cells} }}\nreason = "why"\n[promise]'
+
+
 def ids(ran):
     return [cell["id"] for cell in ran.json]
 
@@ -89,10 +93,12 @@ def test_only_the_old_cuda_wheel_comes_from_the_default_index():
         ('version = "3.0.0"', 'version = "../../x"', "release[2].version", "not allowed"),
         ("[device.xpu]", '[device."../x"]', 'device."../x"', "folder's name"),
         ("[device.xpu]", '[device."x\\n"]', 'device."x\\n"', "folder's name"),
-        ('paddle = "<3" }', 'paddle = "<2" }', "exclude[1].cells", "matches no cell"),
-        ('paddle = "<3" }', 'paddle = "<<3" }', "exclude[1].cells.paddle", "no version range"),
-        ('{ ir = "pir",', '{ ir = ["pir", "legasy"],', "exclude[1].cells.ir", "'legacy'"),
-        ('{ ir = "pir",', '{ irr = "pir",', "exclude[1].cells.irr", "Did you mean 'ir'?"),
+        ("[promise]", excluding('paddle = "<2"'), "exclude[1].cells", "matches no cell"),
+        ("[promise]", excluding('paddle = "<<3"'), "exclude[1].cells.paddle", "no version range"),
+        ("[promise]", excluding('ir = ["pir", "legasy"]'), "exclude[1].cells.ir", "'legacy'"),
+        ("[promise]", excluding('irr = "pir"'), "exclude[1].cells.irr", "Did you mean 'ir'?"),
+        ("[promise]", "[quick]\ncells.irr = 'pir'\n[promise]", "quick.cells.irr", "'ir'?"),
+        ("[promise]", "[exchange]\nuplaod = true\n[promise]", "exchange.uplaod", "'upload'?"),
         ('"setuptools"', '"--index-url=x"', "packages[5]", "not a requirement"),
         ('"setuptools"', '"PaddlePaddle==2"', "packages[5]", "Remove this entry"),
         ("{ cuda = ", "{ cdua = ", "release[1].index", "Did you mean 'cuda'?"),

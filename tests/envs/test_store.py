@@ -67,8 +67,8 @@ def test_an_environment_is_built_once_and_then_needs_no_index(tmp_path, monkeypa
 def test_an_interrupted_install_is_not_taken_for_complete(tmp_path, monkeypatch):
     wheels = publish(tmp_path / "own", "1.0")
 
-    def interrupted(*arguments):
-        install.install(*arguments)
+    def interrupted(*arguments, **options):
+        install.install(*arguments, **options)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

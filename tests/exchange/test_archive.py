@@ -29,7 +29,7 @@ def archive(cli):
         ("mlp/model.pdmodel", Path.touch, "is not in the manifest"),
         ("manifest.json", lambda path: path.write_text(path.read_text()[:99]), "is not a manifest"),
         ("manifest.json", lambda path: edit(path, "1e-05", "0.5"), "does not match its checksum"),
-        ("manifest.json", lambda p: edit(p, '"schema": 1', '"schema": 2'), "schema: format 2"),
+        ("manifest.json", lambda p: edit(p, '"schema": 1', '"schema": 3'), "schema: format 3"),
     ],
 )
 def test_a_damaged_archive_is_a_clear_error(cli, archive, file, damage, complaint):

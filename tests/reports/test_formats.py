@@ -47,7 +47,7 @@ def test_text_groups_one_fault_into_one_item_within_100_columns(cli):
 
 def test_a_green_cell_shows_its_count_of_known_issues(cli):
     make_result("results", tests={"a": "passed", "b": "known", "c": "known"})
-    assert "pir-cpu-ast  passed (2)" in cli("grid").out
+    assert "pir-cpu-ast  passed, 2 known" in cli("grid").out
 
 
 @example(["##[a", ":" * 149])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import AST
+from support import AST, holds
 
 STORED = Path(__file__).with_name("version_1")
 LEGACY = "legacy-cpu-ast-3.3.1"
@@ -20,15 +20,6 @@ def project(cli):
 
 def stored(name):
     return json.loads((STORED / name).read_text())
-
-
-def holds(new, old):
-    """Whether `new` says all that `old` does. It may say more."""
-    if isinstance(old, dict):
-        return all(key in new and holds(new[key], old[key]) for key in old)
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return new == old
 
 
 def outcomes(grid, prefix):

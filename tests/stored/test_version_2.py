@@ -9,7 +9,7 @@ import pytest
 from paddle_matrix.commands.kept import kept_export
 from paddle_matrix.commands.options import CellOptions
 from paddle_matrix.config.matrix import load_matrix
-from support import AST
+from support import AST, holds
 
 RED = "checks/test_sample.py::test_wrong_numbers"
 
@@ -20,7 +20,7 @@ def project(cli):
 
 
 def test_the_results_give_the_same_grid(cli):
-    assert cli("grid", "--format", "json").json == json.loads(Path("grid.json").read_text())
+    assert holds(cli("grid", "--format", "json").json, json.loads(Path("grid.json").read_text()))
 
 
 def test_an_export_that_was_kept_among_the_results_is_found(tmp_path):

@@ -17,3 +17,9 @@ resources.let_cellkit_import()
 def cell() -> object:
     """The cell that the test runs in: its graph mode, place and tolerances."""
     return importlib.import_module("cellkit.cell").current_cell()
+
+
+@pytest.fixture
+def writer(request: pytest.FixtureRequest) -> object:
+    """The cell that saved the test's `@saved` folders."""
+    return importlib.import_module("cellkit.exchange").writer_of(request)

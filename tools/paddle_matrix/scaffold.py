@@ -1,6 +1,7 @@
 """`init`: the files that another project starts from."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -9,13 +10,17 @@ from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
+import pathspec
 
 from paddle_matrix import resources
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.config.schema import json_schema
 from paddle_matrix.errors import UsageError
+from paddle_matrix.files import write_atomically
+from paddle_matrix.project.git import ask_git, default_branch
 from paddle_matrix.project.survey import survey
-from paddle_matrix.text import say
+from paddle_matrix.results.store import DEFAULT_RESULTS, RECORD_FILE
+from paddle_matrix.text import quoted, say
 
 PIPELINES = {
     "github": (".github/workflows/paddle-matrix.yml", "github.yml"),
@@ -57,7 +62,8 @@ def create_project(
         "noxfile.py": fill("noxfile.py.in", url),
         f"{_EXAMPLE_SUITE}/test_my_model.py": fill("test_my_model.py.in", url),
     }
-    files |= {PIPELINES[name][0]: fill(PIPELINES[name][1], url) for name in services}
+    for file, template in (PIPELINES[name] for name in services):
+        files[file] = fill(template, url, default_branch(folder))
     return {folder / name: _create(folder / name, text) for name, text in files.items()}
 
 
@@ -86,9 +92,10 @@ def _short_matrix(folder: Path) -> str:
     )
 
 
-def fill(template: str, source: str) -> str:
+def fill(template: str, source: str, branch: str = "main") -> str:
     text = (resources.TEMPLATES / "project" / template).read_text("utf-8")
-    return text.replace("@SOURCE@", source)
+    pattern = re.sub(r"[+!]", r"\\\g<0>", branch)  # GitHub's other wildcards are no part of a name
+    return text.replace("@SOURCE@", source).replace("@BRANCH@", json.dumps(pattern))
 
 
 def _as_url(source: str) -> str:
@@ -101,10 +108,40 @@ def _as_url(source: str) -> str:
 
 
 def _create(path: Path, text: str) -> bool:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with path.open("x", encoding="utf-8", newline="\n") as file:
-            file.write(text)
-    except FileExistsError:
-        return False
-    return True
+    if is_new := not os.path.lexists(path):
+        write_atomically(path, text)
+    return is_new
+
+
+def ignore_results(folder: Path) -> str:
+    """Add the folder of results to .gitignore. Returns what was done, for people."""
+    file, results = folder / ".gitignore", folder / DEFAULT_RESULTS
+    before = file.read_bytes() if file.is_file() else b""
+    rules = pathspec.GitIgnoreSpec.from_lines(before.decode("utf-8-sig", "replace").splitlines())
+    if rules.match_file(f"{DEFAULT_RESULTS}/"):
+        return f"kept {file}, which ignores {DEFAULT_RESULTS}/"
+    if ask_git(folder, "ls-files", str(DEFAULT_RESULTS)) or _has_own_files(results):
+        return f"did not git-ignore {results}, which holds files of yours; --results names another"
+    newline = b"\r\n" if b"\r\n" in before else b"\n"
+    gap = newline * bool(before and not before.endswith(b"\n"))
+    write_atomically(file.resolve(), before + gap + f"/{DEFAULT_RESULTS}/".encode() + newline)
+    return f"added /{DEFAULT_RESULTS}/ to {file}"
+
+
+def _has_own_files(results: Path) -> bool:
+    return results.is_dir() and any(results.iterdir()) and not any(results.rglob(RECORD_FILE))
+
+
+def next_step(folder: Path, source: str, *, full: bool) -> str:
+    """A noxfile that was there before has none of the sessions yet."""
+    cells, noxfile = "pir-cpu" if full else "matrix", folder / "noxfile.py"
+    if b"register_sessions" in noxfile.read_bytes():
+        return f"Next: nox -s {cells}"
+    return (
+        f"Next: paddle-matrix run {cells}\n"
+        f"For the same as `nox -s {cells}`, install this tool beside nox:\n\n"
+        f"    python -m pip install {quoted(f'paddle-matrix @ {_as_url(source)}')}\n\n"
+        f"and add these lines to the end of {noxfile}:\n\n"
+        "    from paddle_matrix.nox_sessions import register_sessions\n"
+        '    register_sessions("matrix.toml")'
+    )

@@ -19,7 +19,7 @@ _RUNNING_NO_CELLS = ("list", "grid", "signoff")
 _COMMANDS = {
     "list": "Show the cells.",
     "grid": "Merge the results into a grid.",
-    "signoff": "Decide whether the newest release may ship.",
+    "signoff": "Decide from the results whether the release may ship.",
     "check": "Try the matrix's own models on each release and loader.",
     "exchange": "Have every cell load the models that every cell saved.",
     "census": "Run every operator, fusion and way of saving through every loader.",

@@ -8,6 +8,7 @@ from __future__ import annotations
 import pytest
 
 from cellkit.cell import Cell, current_cell
+from cellkit.exchange import Writer, writer_of
 from cellkit.harness import state
 from cellkit.harness.decorators import is_imported_decorator
 from cellkit.harness.ownership import StateOwners
@@ -17,6 +18,12 @@ from cellkit.harness.ownership import StateOwners
 def cell() -> Cell:
     """The cell that the test runs in: its graph mode, place and tolerances."""
     return current_cell()
+
+
+@pytest.fixture
+def writer(request: pytest.FixtureRequest) -> Writer:
+    """The cell that saved the test's `@saved` folders."""
+    return writer_of(request)
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:

@@ -124,7 +124,7 @@ class Reporter:
             "collected",
             subjects=subjects,
             order=[item.nodeid for item in session.items],  # in which an id may come twice
-            defined=list(self._selection.defined),
+            defined=[*self._selection.defined, *self._selection.elsewhere],
             left_out=self._selection.left_out({*subjects, *self._not_for_this_worker}, only_tests),
             only_tests=only_tests,
         )

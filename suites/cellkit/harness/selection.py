@@ -25,6 +25,7 @@ class Selection:
         patterns = ("*".join(map(glob.escape, each.split("*"))) for each in deselect)
         self._globs = [each + rest for each in patterns for rest in ("", "::*", "[[]*", "/*")]
         self.defined: dict[str, None] = {}
+        self.elsewhere: set[str] = set()  # the ids that the suite has only under `exchange`
         self._unmade: dict[str, None] = {}  # files and functions that never became tests
         self._asked: set[str] = set()
 

@@ -65,8 +65,10 @@ def main(orders_file: str) -> int:
 
 def _run_tests(channel: Channel, orders: dict[str, Any], cell: Cell, stack: int) -> int:
     from cellkit.harness.ending import SessionEnding
+    from cellkit.harness.exchanging import Exchanging
     from cellkit.harness.file_uses import FileUses
     from cellkit.harness.installed import InstalledPackages
+    from cellkit.harness.line_coverage import LineCoverage
     from cellkit.harness.reporter import Reporter
     from cellkit.harness.schedule import Schedule
     from cellkit.harness.selection import Selection
@@ -84,6 +86,10 @@ def _run_tests(channel: Channel, orders: dict[str, Any], cell: Cell, stack: int)
     selection, schedule = Selection(orders["deselect"]), Schedule(channel, orders)
     reporter = Reporter(channel, orders, cell, selection, schedule, installed, withheld)
     plugins = [selection, schedule, reporter, SessionEnding(channel), KeepCrashStacks(stack)]
+    if project:
+        half = orders["exchanging"]
+        coverage = LineCoverage(Path(orders["coverage"]), is_wanted=not half)
+        plugins += [Exchanging(half, selection), coverage]
     try:
         return run_pytest(
             root, orders["arguments"], [*plugins, *filter(None, (installed, withheld))]

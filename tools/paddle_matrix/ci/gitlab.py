@@ -1,10 +1,9 @@
 """A child pipeline for GitLab CI. Values reach its scripts through variables alone."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
-from paddle_matrix.ci.jobs import TOOL_PYTHON, CiJob
+from paddle_matrix.ci.jobs import TOOL_PYTHON, CiJob, Pipeline
 
 # Each share is up to four jobs, and one more reports. 200 is what `parallel:matrix` allows, and is
 # well below the 500 active jobs of GitLab's free tier.
@@ -17,11 +16,15 @@ _RESULTS, _MODELS, _REPORT = f"{_OUT}/results", f"{_OUT}/models", f"{_OUT}/repor
 _CACHE, _HISTORY = ".paddle-matrix/cache", ".paddle-matrix/history"
 
 _TOOL = 'paddle-matrix --matrix "$MATRIX_FILE"'
-_GRID = f'{_TOOL} grid {_RESULTS} --plan "$PLAN" --plan-exchange "$PLAN"'
+_GRID = f'{_TOOL} grid {_RESULTS} --plan "$PLAN" --plan-exchange "$EXCHANGE_PLAN"'
 _GRID += ' --plan-census "$CENSUS_PLAN" ${last:+--baseline "$last"}'
-_EXCHANGE = f'{_TOOL} exchange "$CELLS"'
+_QUICK, _REFRESH = "${QUICK:+--quick}", "${REFRESH:+--refresh}"
+_RUN = f'{_TOOL} run "$CELLS" {_QUICK} {_REFRESH}'
+_EXCHANGE = f'{_TOOL} exchange "$CELLS" {_QUICK} {_REFRESH}'
+_CENSUS = f'{_TOOL} census "$CELLS" {_REFRESH}'
 _STORED_GRIDS = f"find {_HISTORY} -name '*.json' | sort"
 _KEPT_RUNS = 100
+_ENDINGS = ("html", "md", "xml", "svg")
 _INSTALL = [
     'python -m pip install "$PADDLE_MATRIX_SOURCE"',
     'for python in ${PYTHONS:-}; do uv python install "$python"; done',
@@ -36,27 +39,31 @@ _OWN_PYTHON = [
 # The project's own packages stay out of the service's cache.
 _UNINSTALL_PROJECT = f"find {_CACHE}/envs -maxdepth 2 -name projects -exec rm -rf {{}} + || true"
 _STEPS = {
-    "run": ("run", f'{_TOOL} run "$CELLS" --plan "$PLAN" --results {_RESULTS} -j 2', _RESULTS),
+    "run": ("run", f'{_RUN} --plan "$PLAN" --results {_RESULTS} -j 2', _RESULTS),
+    "exchange": ("run", f"{_EXCHANGE} --results {_RESULTS} -j 2", f"{_RESULTS}/exchange"),
     "write": ("run", f"{_EXCHANGE} --archive {_MODELS} --write-only", _MODELS),
     "read": (
         "read",
         f'{_EXCHANGE} --plan "$PLAN" --results {_RESULTS} --archive {_MODELS} --read-only -j 2',
         f"{_RESULTS}/exchange",
     ),
-    "census": ("run", f'{_TOOL} census "$CELLS" --results {_RESULTS} -j 2', f"{_RESULTS}/census"),
+    "census": ("run", f"{_CENSUS} --results {_RESULTS} -j 2", f"{_RESULTS}/census"),
 }
 
 
 def child_pipeline(
-    jobs: Sequence[CiJob], plan: str, matrix_file: str, census: Sequence[CiJob] = ()
+    plan: Pipeline, matrix_file: str, *, quick: bool, refresh: bool
 ) -> dict[str, Any]:
     pipeline: dict[str, Any] = {
         "stages": ["run", "read", "report"],
         # Without a rule, a child of a merge request's pipeline would have no jobs.
         "workflow": {"rules": [{"when": "always"}]},
         "variables": {
-            "PLAN": plan,
-            "CENSUS_PLAN": " ".join(job.cell_ids for job in census),
+            "PLAN": plan.cells,
+            "EXCHANGE_PLAN": plan.exchange_cells,
+            "CENSUS_PLAN": plan.census_cells,
+            "QUICK": "yes" * quick,
+            "REFRESH": "yes" * refresh,
             "MATRIX_FILE": {"value": matrix_file, "expand": False},
             "PADDLE_MATRIX_CACHE": f"$CI_PROJECT_DIR/{_CACHE}",
             # The parent's values of these two take precedence.
@@ -65,11 +72,15 @@ def child_pipeline(
         },
         "default": {"image": f"python:{TOOL_PYTHON}", "before_script": _INSTALL},
     }
-    for job in jobs:
-        for step in ("run", "write", "read"):
-            pipeline[f"{step} {job.name}"] = _job(job, step)
-    for job in census:
-        pipeline[f"census {job.name}"] = _job(job, "census")
+    steps = {
+        "run": plan.run,
+        "exchange": plan.on_one_runner,
+        "write": plan.across_jobs,
+        "read": plan.across_jobs,
+        "census": plan.census,
+    }
+    for step, jobs in steps.items():
+        pipeline |= {f"{step} {job.name}": _job(job, step) for job in jobs}
     pipeline["report"] = {
         "stage": "report",
         # A grid for each earlier run on the default branch. Other branches only read it.
@@ -91,13 +102,14 @@ def child_pipeline(
         "script": [
             f"mkdir -p {_HISTORY}",
             f"last=$({_STORED_GRIDS} | tail -n 1)",
-            *(f"{_GRID} -o {_REPORT}/grid.{ending} || true" for ending in ("html", "md", "xml")),
+            *(f"{_GRID} -o {_REPORT}/grid.{ending} || true" for ending in _ENDINGS),
             f"{_GRID} || red=1",
             f'{_GRID} -o "{_HISTORY}/$(date -u +%Y%m%dT%H%M%SZ).json" || true',
             f"{_STORED_GRIDS} | head -n -{_KEPT_RUNS} | xargs rm -f",
             f"{_TOOL} history {_HISTORY} -o {_REPORT}/history.html || true",
             f"cp -r {_HISTORY} {_REPORT}/",
-            f'{_TOOL} signoff {_RESULTS} --policy "$PADDLE_MATRIX_POLICY" -o {_REPORT}/signoff',
+            f'{_TOOL} signoff {_RESULTS} {_QUICK} --policy "$PADDLE_MATRIX_POLICY"'
+            f" -o {_REPORT}/signoff",
             'test -z "${red:-}"',
         ],
         "artifacts": {

@@ -38,6 +38,25 @@ class CiJob:
         return f"paddle-matrix-envs-{self.cells[0].axes['device']}-{digest_of(wheels)[:16]}"
 
 
+@dataclass(frozen=True)
+class Pipeline:
+    """The jobs of each step. A step that the matrix does not ask for has none."""
+
+    cells: str  # as patterns
+    run: Sequence[CiJob]
+    across_jobs: Sequence[CiJob]  # of an exchange whose files travel: each writes, and then reads
+    on_one_runner: Sequence[CiJob]  # of one whose files stay
+    census: Sequence[CiJob]
+
+    @property
+    def exchange_cells(self) -> str:
+        return self.cells if self.across_jobs or self.on_one_runner else ""
+
+    @property
+    def census_cells(self) -> str:
+        return " ".join(job.cell_ids for job in self.census)
+
+
 def plan_jobs(cells: Sequence[Cell], *, shards: int | None, limit: int) -> list[CiJob]:
     """A job for each wheel, unless `shards` for a device, or the service's `limit`, is less."""
     devices: dict[str, dict[object, list[Cell]]] = {}
@@ -60,6 +79,7 @@ def plan_jobs(cells: Sequence[Cell], *, shards: int | None, limit: int) -> list[
         packs = groups if len(groups) <= each else pack(groups, each)
         labels = ["+".join(dict.fromkeys(cell.axes["paddle"] for cell in own)) for own in packs]
         by_release = len(set(labels)) == len(labels) and "+" not in "".join(labels)
-        names = labels if by_release else [f"{n + 1}-of-{len(packs)}" for n in range(len(packs))]
+        numbers = [f"{n + 1}-of-{len(packs)}" for n in range(len(packs))] if packs[1:] else ["all"]
+        names = labels if by_release else numbers
         jobs += [CiJob(f"{device}-{name}", own) for name, own in zip(names, packs, strict=True)]
     return jobs

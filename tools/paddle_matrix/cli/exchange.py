@@ -15,10 +15,12 @@ def define(command: flags.Command) -> None:
         "'*-cpu-*' -j 2",
         "legacy-cpu-ast-2.6.2 --archive models --write-only",
         "pir-cpu --archive models",
+        "--suite tests/test_checkpoint.py",
     )
     sub.usage = "%(prog)s [PATTERN ...] [options] [-- PYTEST_ARGS]"
     flags.add_patterns(sub)
     flags.add_results(sub)
+    flags.add_suites(sub.add_argument, "your own pytest files, whose tests use `@saved` folders")
     sub.add_argument("--archive", type=Path, metavar="DIR", help="keep and read saved models there")
     sub.add_argument(
         "--writer",
@@ -31,6 +33,8 @@ def define(command: flags.Command) -> None:
     half.add_argument("--write-only", action="store_true", help="only add to the archive")
     half.add_argument("--read-only", action="store_true", help="only read the archive")
     flags.add_plan(sub, "record these cells as planned too, and expect their models")
+    flags.add_quick(sub)
+    flags.add_refresh(sub)
     flags.add_running(sub)
     flags.add_known_issues(sub)
     flags.add_wheel(sub)

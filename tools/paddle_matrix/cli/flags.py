@@ -55,6 +55,14 @@ def add_plan(parser: Parser, about: str) -> None:
     parser.add_argument("--plan", action="append", default=[], metavar="PATTERN", help=about)
 
 
+def add_quick(parser: Parser, about: str = "run the matrix's [quick] plan") -> None:
+    parser.add_argument("--quick", action="store_true", help=about)
+
+
+def add_refresh(parser: Parser, about: str = "resolve every requirement again") -> None:
+    parser.add_argument("--refresh", action="store_true", help=about)
+
+
 def add_baseline(add: Callable[..., object]) -> None:
     add("--baseline", type=Path, metavar="GRID.json", help="an earlier grid to compare with")
 
@@ -78,6 +86,7 @@ def add_batch(parser: Parser) -> None:
     parser.add_argument("--shard", type=_shard, metavar="I/N", help="run share I of N, from 1")
     add_plan(parser, "record these cells as planned too, as other jobs run them")
     parser.add_argument("--resume", action="store_true", help="keep results that are still valid")
+    add_refresh(parser)
 
 
 def add_known_issues(parser: Parser) -> None:

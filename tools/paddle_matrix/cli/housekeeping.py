@@ -25,17 +25,18 @@ def define(command: flags.Command) -> None:
 
 
 def _init(given: Namespace) -> int:
-    from paddle_matrix.scaffold import create_project, own_source
+    from paddle_matrix.scaffold import create_project, ignore_results, next_step, own_source
 
     source = given.source or own_source()
     for path, created in create_project(given.folder, source, given.ci, full=given.full).items():
         say(f"created {path}" if created else f"kept {path}, which already exists")
+    say(ignore_results(given.folder))
     if given.ci and "file:" in source:
         say(
             f"The pipeline installs from {source}. "
             "Set PADDLE_MATRIX_SOURCE in it to a URL that CI can reach."
         )
-    say("Next: nox -s pir-cpu" if given.full else "Next: nox -s matrix")
+    say(next_step(given.folder, source, full=given.full))
     return GREEN
 
 

@@ -19,6 +19,7 @@ _FORMAT_OF_ENDING = {
     ".json": "json",
     ".xml": "junit",
     ".csv": "csv",
+    ".svg": "svg",
 }
 
 

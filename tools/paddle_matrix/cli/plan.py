@@ -30,6 +30,8 @@ def define(command: flags.Command) -> None:
     )
     sub.add_argument("--outputs", action="store_true", help="print the lines for $GITHUB_OUTPUT")
     sub.add_argument("--no-census", action="store_true", help="plan no jobs for the census")
+    flags.add_quick(sub, "plan the matrix's [quick] plan, as for a pull request")
+    flags.add_refresh(sub, "have the jobs resolve every requirement again, as for a nightly")
 
 
 def _plan(given: Namespace) -> int:

@@ -26,6 +26,7 @@ def define(command: flags.Command) -> None:
     flags.add_known_issues(sub)
     flags.add_wheel(sub)
     flags.add_batch(sub)
+    flags.add_quick(sub)
     sub.add_argument(
         "--retries",
         type=flags.whole(0, 100),

@@ -17,7 +17,8 @@ def define(command: flags.Command) -> None:
         "artifacts/ --baseline last/grid.json -o signoff",
     )
     flags.add_paths(sub)
-    sub.add_argument("--policy", default="release", metavar="NAME", help="default: release")
+    sub.add_argument("--policy", metavar="NAME", help="default: release, or the only one")
+    flags.add_quick(sub, "require only the matrix's [quick] plan, as for a pull request")
     flags.add_baseline(sub.add_argument)
     sub.add_argument("-o", "--output", type=Path, metavar="DIR", help="write the record there")
     sub.add_argument("--release", metavar="LABEL", help="the release or candidate to sign off")

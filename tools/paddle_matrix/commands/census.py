@@ -18,6 +18,7 @@ from paddle_matrix.grid.merge import grid_of
 from paddle_matrix.grid.model import Grid
 from paddle_matrix.kinds import CENSUS, RANDOM
 from paddle_matrix.kinds.census import CASES_ALONE
+from paddle_matrix.results.store import write_empty_shard
 from paddle_matrix.running.cell import Run
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.repeating import Invocation
@@ -70,8 +71,10 @@ def census(options: CensusOptions) -> Grid | None:
         split=True,
         invocation=Invocation(front, options.words(), options.results),
     )
-    run = Run.start(job, options.results, list(dict.fromkeys([*planned, *cells])), options.jobs)
+    plan = list(dict.fromkeys([*planned, *cells]))
+    run = Run.start(job, options.results, plan, options.jobs, options.refresh)
     if not (share := [cell.with_loaders(loaders) for cell in options.share_of(cells)]):
+        write_empty_shard(options.results)
         return None
     if options.random:
         results = hunt(run, share, options.random, options.seed or 0, resume=options.resume)

@@ -13,6 +13,7 @@ from paddle_matrix.exchange import rounds
 from paddle_matrix.grid.merge import grid_of
 from paddle_matrix.grid.model import Grid
 from paddle_matrix.kinds import EXCHANGE
+from paddle_matrix.project.sources import user_source
 from paddle_matrix.running.cell import Run
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.repeating import Invocation, split_only_tests
@@ -20,6 +21,7 @@ from paddle_matrix.running.repeating import Invocation, split_only_tests
 
 @dataclass(frozen=True, kw_only=True)
 class ExchangeOptions(CellOptions):
+    suite: Sequence[str] = ()
     writer: Sequence[str] = ()
     archive: Path | None = None
     write_only: bool = False
@@ -28,7 +30,12 @@ class ExchangeOptions(CellOptions):
 
     def words(self) -> list[str]:
         own = [*flag("--writer", *self.writer), *flag("--archive", self.archive)]
-        return [*super().words(), *own, *["--read-only"] * self.read_only]
+        return [
+            *flag("--suite", *self.suite),
+            *super().words(),
+            *own,
+            *["--read-only"] * self.read_only,
+        ]
 
 
 def exchange(options: ExchangeOptions) -> Grid:
@@ -48,19 +55,24 @@ def exchange(options: ExchangeOptions) -> Grid:
     if others and options.wheel:  # where a pattern stands for the candidate's twins
         others = [" ".join(cell.id for cell in (*plan, *writers))]
     words = [*flag("--writer", *others), *options.words()]
+    given = [user_source(options.suite, Path(), "--suite")] if options.suite else None
+    sources = given or EXCHANGE.sources(matrix)
+    is_own = not all(source.builtin for source in sources)
     job = Job(
         matrix,
-        EXCHANGE.sources(matrix),
+        sources,
         timeout=options.timeout or matrix.file.timeout,
         kind=EXCHANGE,
         known_issues=options.entries(matrix),
         more_issues=options.known_issues,
         ignores_issues=options.no_known_issues,
         pytest_arguments=options.pytest_arguments,
+        deselect=matrix.file.deselect if is_own else (),
+        other_suites=options.suite,
         invocation=Invocation(("paddle-matrix", "exchange"), words, options.results),
     )
     results = rounds.exchange(
-        Run.start(job, options.results, plan, options.jobs),
+        Run.start(job, options.results, plan, options.jobs, options.refresh),
         cells,
         options.archive,
         writers=writers,
@@ -70,6 +82,11 @@ def exchange(options: ExchangeOptions) -> Grid:
         read=not options.write_only,
     )
     grid = grid_of(results)
+    if is_own and not any(case.subject.saved for each in results for case in each.cases.values()):
+        grid.notes.append(
+            "No test that uses a `@saved` function ran. `exchange` takes only those: "
+            "see `from cellkit.exchange import saved` in the manual."
+        )
     return grid if options.write_only else leave_page(grid, options.results)
 
 

@@ -54,7 +54,7 @@ def grid(options: GridOptions) -> Grid:
     require_output_file("-o", options.output, [*settings, *map(Path, options.paths)])
     found = options.find()
     require_output_file("-o", options.output, (each.file for each in found))
-    wider = options.plan or options.plan_exchange or any(options.plan_census) or options.policy
+    wider = options.plan or any([*options.plan_exchange, *options.plan_census]) or options.policy
     merged = options.merged(found, _wider_plan(options, found) if wider else ())
     if options.compare:
         merged.comparison = compare_releases(merged, *options.compare)
@@ -74,11 +74,12 @@ def _wider_plan(options: GridOptions, found: Sequence[Found]) -> list[tuple[Plan
     matrix = load_matrix(options.matrix)
     plan = requirements_of(matrix, options.policy, found, None).plan if options.policy else []
     matrix = with_found_candidates(matrix, found)
-    # A pipeline that plans no census passes an empty variable.
+    # A pipeline that plans none passes an empty variable.
+    exchange = list(filter(None, options.plan_exchange))
     census = list(filter(None, options.plan_census))
     for kind, patterns in (
         (SUITES, options.plan),
-        (EXCHANGE, options.plan_exchange),
+        (EXCHANGE, exchange),
         (CENSUS, census),
     ):
         cells = kind.cells(matrix, matrix.select(patterns)) if patterns else []

@@ -60,6 +60,8 @@ class CellOptions(KnownIssueOptions, RunningOptions):
     results: Path = DEFAULT_RESULTS
     wheel: Path | None = None
     label: str | None = None
+    quick: bool = False
+    refresh: bool = False
 
     def choose(self) -> tuple[Matrix, list[Cell], list[Cell]]:
         """The matrix, the cells that the patterns name, and the whole plan that they are in."""
@@ -70,12 +72,15 @@ class CellOptions(KnownIssueOptions, RunningOptions):
             select = candidate.select_candidate_cells
         elif self.label:
             raise UsageError("--label names a candidate wheel. Give --wheel too.")
-        cells = select(matrix, self.patterns)
-        others = select(matrix, self.plan) if self.plan else []
+        matrix = matrix.quick_plan() if self.quick else matrix
+        cells = matrix.in_plan(select(matrix, self.patterns))
+        others = matrix.in_plan(select(matrix, self.plan)) if self.plan else []
         return matrix, cells, list(dict.fromkeys([*others, *cells]))
 
     def words(self) -> list[str]:
-        return [*super().words(), *flag("--wheel", self.wheel), *flag("--label", self.label)]
+        wheel = [*flag("--wheel", self.wheel), *flag("--label", self.label)]
+        plan = [*["--quick"] * self.quick, *["--refresh"] * self.refresh]
+        return [*super().words(), *wheel, *plan]
 
 
 def _with_wheel(matrix: Matrix, path: Path, label: str) -> Matrix:

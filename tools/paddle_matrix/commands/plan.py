@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paddle_matrix.ci import github, gitlab
-from paddle_matrix.ci.jobs import plan_jobs
+from paddle_matrix.ci.jobs import CiJob, Pipeline, plan_jobs
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.matrix import EVERYTHING, Matrix, load_matrix
 from paddle_matrix.errors import UsageError, suggest
-from paddle_matrix.kinds import CENSUS
+from paddle_matrix.kinds import CENSUS, EXCHANGE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,11 +23,14 @@ class PlanOptions:
     enable: str = ""
     outputs: bool = False
     no_census: bool = False
+    quick: bool = False
+    refresh: bool = False
 
 
 def plan(options: PlanOptions) -> str:
     """The document for the service."""
     matrix = load_matrix(options.matrix)
+    matrix = matrix.quick_plan() if options.quick else matrix
     enabled = options.enable.replace(",", " ").split()
     for device in enabled:
         if device not in matrix.file.device:
@@ -38,27 +41,35 @@ def plan(options: PlanOptions) -> str:
         for cell in matrix.select(options.patterns)
         if not options.hosted_only or cell.device.hosted or cell.axes["device"] in enabled
     ]
-    whole = _as_patterns(matrix, cells)
-    limit = gitlab.MAX_SHARES if options.ci == "gitlab" else github.MAX_JOBS
-    jobs = plan_jobs(cells, shards=options.shards, limit=limit)
-    # Not in another IR mode than the release's own: nobody has listed the faults there.
-    counted = [] if options.no_census else CENSUS.cells(matrix, cells)
-    counted = [c for c in counted if c.axes["ir"] == matrix.default_ir(c.wheels.version)]
-    census = plan_jobs(counted, shards=options.shards, limit=limit) if counted else []
+    pipeline = _pipeline(matrix, matrix.in_plan(cells), options)
     if options.ci == "gitlab":
         inside = matrix.path.resolve().is_relative_to(Path.cwd().resolve())
         file = matrix.path.resolve().relative_to(Path.cwd().resolve()) if inside else matrix.path
-        # JSON is YAML too, and has only one way to quote.
-        return json.dumps(gitlab.child_pipeline(jobs, whole, file.as_posix(), census), indent=2)
-    document = json.dumps(github.strategy_matrix(jobs))
-    outputs = {
-        "matrix": document,
-        "cells": whole,
-        "census_matrix": json.dumps(github.strategy_matrix(census)),
-        "census_cells": " ".join(job.cell_ids for job in census),
-    }
-    lines = (f"{name}={value}" for name, value in outputs.items())
-    return "\n".join(lines) if options.outputs else document
+        child = gitlab.child_pipeline(
+            pipeline, file.as_posix(), quick=matrix.is_quick, refresh=options.refresh
+        )
+        return json.dumps(child, indent=2)  # JSON is YAML too, and has only one way to quote
+    if options.outputs:
+        return "\n".join(f"{name}={value}" for name, value in github.outputs(pipeline).items())
+    return github.strategy_matrix(pipeline.run)
+
+
+def _pipeline(matrix: Matrix, cells: list[Cell], options: PlanOptions) -> Pipeline:
+    limit = gitlab.MAX_SHARES if options.ci == "gitlab" else github.MAX_JOBS
+    jobs = plan_jobs(cells, shards=options.shards, limit=limit)
+    across: Sequence[CiJob] = ()
+    together: Sequence[CiJob] = ()
+    if matrix.plans_exchange:
+        EXCHANGE.sources(matrix)  # a wrong path stops the pipeline here
+        if matrix.file.exchange.own_suites and not matrix.file.exchange.upload:
+            together = plan_jobs(cells, shards=1, limit=limit)
+        else:
+            across = jobs
+    # Not in another IR mode than the release's own: nobody has listed the faults there.
+    counted = CENSUS.cells(matrix, cells) if matrix.plans_census and not options.no_census else []
+    counted = [c for c in counted if c.axes["ir"] == matrix.default_ir(c.wheels.version)]
+    census = plan_jobs(counted, shards=options.shards, limit=limit) if counted else []
+    return Pipeline(_as_patterns(matrix, cells), jobs, across, together, census)
 
 
 def _as_patterns(matrix: Matrix, cells: list[Cell]) -> str:

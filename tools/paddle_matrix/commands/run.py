@@ -14,7 +14,7 @@ from paddle_matrix.grid.merge import grid_of
 from paddle_matrix.grid.model import Grid
 from paddle_matrix.kinds import SUITES
 from paddle_matrix.project.sources import user_source
-from paddle_matrix.results.store import PAGE_FILE, RECORD_FILE
+from paddle_matrix.results.store import PAGE_FILE, RECORD_FILE, write_empty_shard
 from paddle_matrix.running import shards
 from paddle_matrix.running.batch import run_cells
 from paddle_matrix.running.cell import Run
@@ -70,8 +70,9 @@ def run(options: RunOptions) -> Grid | None:
         if not cells:
             raise UsageError(f"--failed: {options.results} holds no results. Run some cells first.")
     if not (cells := options.share_of(cells)):
+        write_empty_shard(options.results)
         return None
-    started = Run.start(_job(options, matrix), options.results, plan, options.jobs)
+    started = Run.start(_job(options, matrix), options.results, plan, options.jobs, options.refresh)
     results = run_cells(started, cells, resume=options.resume, failed=options.failed)
     return leave_page(grid_of(results), options.results)
 
@@ -86,7 +87,7 @@ def debug(options: RunOptions) -> bool:
             f"Name one of {some_of([each.id for each in (cell, *others)])}."
         )
     say(f"{cell.id}: running in the foreground. Known issues do not apply, and no result is kept.")
-    return run_in_foreground(_job(options, matrix), cell)
+    return run_in_foreground(_job(options, matrix), cell, refresh=options.refresh)
 
 
 def _job(options: RunOptions, matrix: Matrix) -> Job:

@@ -19,7 +19,8 @@ from paddle_matrix.text import say
 
 @dataclass(frozen=True, kw_only=True)
 class SignoffOptions(ResultOptions):
-    policy: str = "release"
+    policy: str | None = None
+    quick: bool = False
     release: str | None = None
     wheel: Sequence[Path] = ()
     output: Path | None = None
@@ -36,6 +37,7 @@ def signoff(options: SignoffOptions) -> Decision:
     )
     if options.output:
         require_record_folder(options.output, [options.baseline, *map(Path, options.paths)])
+    matrix = matrix.quick_plan() if options.quick else matrix
     required = requirements_of(matrix, options.policy, found, options.release)
     grid = merge(found, required.plan)
     if options.baseline:

@@ -10,11 +10,31 @@ from pathlib import Path
 from paddle_matrix.config.devices import for_release, why_not_offered
 from paddle_matrix.config.loaders import ALL_LOADERS, LOADERS
 from paddle_matrix.config.packages import for_version, local_entry, requirement_name
-from paddle_matrix.config.schema import LATEST, Choice, Device, MatrixFile, Release
+from paddle_matrix.config.schema import (
+    DEFAULT_IR,
+    LATEST,
+    Choice,
+    Device,
+    Exclusion,
+    MatrixFile,
+    Release,
+)
 from paddle_matrix.config.selectors import Facts, accepts, ranking_version, selects
 from paddle_matrix.files import digest_of
 
 BASE_AXES = ("ir", "device", "graph", "paddle")
+
+# What no matrix can make work on Paddle's wheels.
+_IMPOSSIBLE = (
+    Exclusion(
+        cells={"ir": "pir", "paddle": "<3"},
+        reason="PIR is unfinished before 3.0: jit.save segfaults",
+    ),
+    Exclusion(
+        cells={"ir": "legacy", "graph": "sot", "paddle": ">=3.1"},
+        reason="SOT needs PIR from 3.1 on",
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -107,6 +127,14 @@ def facts_of(axes: dict[str, str], version: str) -> dict[str, tuple[str, ...]]:
     return facts
 
 
+def default_ir(file: MatrixFile, version: str) -> str:
+    """The IR mode in which that release starts when no flag is set."""
+    for name, mode in file.ir_modes.items():
+        if mode.default_for and accepts(mode.default_for, ranking_version(version)):
+            return name
+    return next(iter(file.ir_modes))
+
+
 def expand(
     file: MatrixFile, release: Release, wheel: Path | None = None, sha256: str = ""
 ) -> Iterator[Cell]:
@@ -117,10 +145,12 @@ def expand(
         if not release.devices or name in release.devices
     }
     own_axes = itertools.product(*(values.items() for values in file.axis.values()))
-    for device_name, ir, graph, own in itertools.product(devices, file.ir, file.graph, own_axes):
+    modes = file.ir_modes
+    irs = [default_ir(file, release.version)] if file.ir == DEFAULT_IR else list(modes)
+    for device_name, ir, graph, own in itertools.product(devices, irs, file.graph, own_axes):
         device = devices[device_name]
         own_values = [value for _, value in own]
-        choices: list[Choice] = [release, device, file.ir[ir], file.graph[graph], *own_values]
+        choices: list[Choice] = [release, device, modes[ir], file.graph[graph], *own_values]
         names = [ir, device_name, graph, release.name, *(name for name, _ in own)]
         axes = dict(zip([*BASE_AXES, *file.axis], names, strict=True))
         asked = [value.python for value in own_values if value.python][-1:]
@@ -171,7 +201,8 @@ def _why_unsupported(
     file: MatrixFile, release: Release, axes: dict[str, str], python: str
 ) -> str | None:
     facts = facts_of(axes, release.version)
-    for exclusion in file.exclude:
+    is_paddle = file.device[axes["device"]].distribution.lower().startswith("paddlepaddle")
+    for exclusion in (*file.exclude, *_IMPOSSIBLE * is_paddle):
         if selects(exclusion.cells, facts):
             return exclusion.reason
     if python not in release.python:

@@ -23,7 +23,7 @@ _RESERVED_AXES = (*BASE_AXES, "id", "supported", "reason")
 
 def axis_values(file: MatrixFile) -> dict[str, Collection[str] | None]:
     return {
-        "ir": list(file.ir),
+        "ir": list(file.ir_modes),
         "device": list(file.device),
         "graph": list(file.graph),
         "paddle": [release.name for release in file.release],
@@ -45,13 +45,15 @@ def check_file(file: MatrixFile) -> None:
     _check_releases(file)
     _check_devices(file)
     _check_packages(file)
-    for name, mode in file.ir.items():
+    for name, mode in file.ir_modes.items():
         check_range(mode.default_for, ("ir", name, "default_for"))
     for at, exclusion in enumerate(file.exclude):
         check_selectors(exclusion.cells, values, ("exclude", at, "cells"))
     with_newest = values | {"paddle": [NEWEST, *(values["paddle"] or ())]}
     for policy_name, policy in file.policy.items():
         check_selectors(policy.cells, with_newest, ("policy", policy_name, "cells"))
+    if file.quick:
+        check_selectors(file.quick.cells, with_newest, ("quick", "cells"))
     for at, waiver in enumerate(file.waiver):
         # Any label will do, as a waiver may be about a candidate wheel.
         check_selectors(waiver.cells, values | {"paddle": None}, ("waiver", at, "cells"))
@@ -148,8 +150,8 @@ def _package_lists(file: MatrixFile) -> Iterator[tuple[Key, list[str]]]:
     yield (), file.packages
     for at, release in enumerate(file.release):
         yield ("release", at), release.packages
-    for table in ("ir", "graph", "device"):
-        for name, choice in getattr(file, table).items():
+    for table, choices in (("ir", file.ir_modes), ("graph", file.graph), ("device", file.device)):
+        for name, choice in choices.items():
             yield (table, name), choice.packages
     for name, device in file.device.items():
         for wanted, own in device.release.items():

@@ -6,15 +6,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
 from packaging.version import Version
 
 from paddle_matrix import resources
-from paddle_matrix.config.cells import Cell, expand
+from paddle_matrix.config.cells import Cell, default_ir, expand
 from paddle_matrix.config.checks import check_cells, check_file
 from paddle_matrix.config.reader import Mistake, read_toml
-from paddle_matrix.config.schema import MatrixFile, Release
-from paddle_matrix.config.selectors import accepts, ranking_version
+from paddle_matrix.config.schema import BUILTIN_SUITES, MatrixFile, Policy, Release, Selectors
+from paddle_matrix.config.selectors import NEWEST, selects
 from paddle_matrix.errors import UsageError, suggest
+from paddle_matrix.text import some_of
 
 EVERYTHING = "matrix"
 
@@ -25,6 +27,11 @@ class Matrix:
     file: MatrixFile
     cells: list[Cell]
     candidate: str | None = None  # the label of an unreleased wheel, which counts as the newest
+    whole: MatrixFile | None = None  # where `file` is as the quick plan has it
+
+    @property
+    def is_quick(self) -> bool:
+        return self.whole is not None
 
     @functools.cached_property
     def by_id(self) -> dict[str, Cell]:
@@ -78,6 +85,67 @@ class Matrix:
             )
         return found
 
+    def named_by(self, selectors: Selectors, newest: str) -> list[Cell]:
+        """The cells that the selectors pick, where "newest" stands for that release."""
+
+        def is_named(cell: Cell) -> bool:
+            also = (NEWEST,) if cell.axes["paddle"] == newest else ()
+            return selects(selectors, {**cell.facts, "paddle": (*cell.facts["paddle"], *also)})
+
+        return list(filter(is_named, self.cells))
+
+    def quick_plan(self) -> "Matrix":
+        """A matrix without `[quick]` has only one plan."""
+        if self.file.quick is None or self.is_quick:
+            return self
+        arguments = [*self.file.pytest_args, *self.file.quick.pytest_args]
+        file = msgspec.structs.replace(self.file, pytest_args=arguments)
+        return replace(self, file=file, whole=self.file)
+
+    def whole_plan(self) -> "Matrix":
+        return replace(self, file=self.whole, whole=None) if self.whole else self
+
+    def in_plan(self, cells: Sequence[Cell]) -> list[Cell]:
+        """Those of the cells that this plan has."""
+        if not (self.is_quick and self.file.quick):
+            return list(cells)
+        quick = {cell.id for cell in self.named_by(self.file.quick.cells, self.newest)}
+        if cells and quick.isdisjoint(cell.id for cell in cells):
+            raise UsageError(
+                f"{self.path}: quick.cells: has none of {some_of([cell.id for cell in cells])}. "
+                "Widen it, or leave out --quick."
+            )
+        return [cell for cell in cells if cell.id in quick]
+
+    def policy(self, name: str) -> Policy:
+        """With what it requires under this plan."""
+        policy, quick = self.file.policy[name], self.file.quick if self.is_quick else None
+        own = bool(self.file.exchange.own_suites)
+        exchange = own if policy.exchange is None else policy.exchange
+        return msgspec.structs.replace(
+            policy,
+            exchange=exchange and (quick is None or quick.exchange),
+            census=policy.census and (quick is None or quick.census),
+        )
+
+    @property
+    def plans_exchange(self) -> bool:
+        """Whether a pipeline has jobs for it. Paddle's own suites bring Paddle's own models."""
+        file = self.file
+        if self.is_quick and file.quick and not file.quick.exchange:
+            return False
+        named = file.exchange.suites
+        asked = BUILTIN_SUITES in file.suites if named is None else bool(named)
+        return asked or any(policy.exchange for policy in file.policy.values())
+
+    @property
+    def plans_census(self) -> bool:
+        file = self.file
+        if self.is_quick and file.quick and not file.quick.census:
+            return False
+        asked = BUILTIN_SUITES in file.suites if file.census is None else file.census
+        return asked or any(policy.census for policy in file.policy.values())
+
     def with_candidate(self, release: Release, wheel: Path | None, sha256: str) -> "Matrix":
         """This matrix, and the cells of an unreleased wheel."""
         cells = [*self.cells, *expand(self.file, release, wheel, sha256)]
@@ -93,11 +161,7 @@ class Matrix:
         return [cell for cell in dict.fromkeys(twins) if cell.supported]
 
     def default_ir(self, version: str) -> str:
-        """The IR mode in which that release starts when no flag is set."""
-        for name, mode in self.file.ir.items():
-            if mode.default_for and accepts(mode.default_for, ranking_version(version)):
-                return name
-        return next(iter(self.file.ir))
+        return default_ir(self.file, version)
 
     def default_cells(self) -> list[Cell]:
         """For each release one CPU cell, as its users run it: in its default IR mode, under ast."""

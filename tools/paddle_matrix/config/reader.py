@@ -106,6 +106,8 @@ def _convert(value: Any, shape: Any, key: Key) -> Any:
     if typing.get_origin(shape) in (types.UnionType, typing.Union):
         options = [each for each in typing.get_args(shape) if each is not types.NoneType]
         shape = options[-1 if isinstance(value, list) else 0]  # one of something, or a list of it
+        if isinstance(value, str) and typing.get_origin(options[-1]) is Literal:  # or a word for it
+            shape = options[-1]
     bare, meta = _unwrap(shape)
     origin, inner = typing.get_origin(bare), typing.get_args(bare)
     if origin is list and isinstance(value, list):

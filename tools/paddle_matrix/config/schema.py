@@ -11,6 +11,7 @@ from paddle_matrix.config import loaders
 DEFAULT_INDEX = "default"
 LATEST = "latest"
 BUILTIN_SUITES = "builtin"
+DEFAULT_IR = "default"
 NAME_PATTERN = r"^[A-Za-z0-9]([A-Za-z0-9._+-]{0,38}[A-Za-z0-9])?$"
 
 Name = Annotated[
@@ -136,6 +137,12 @@ class IrMode(Choice, frozen=True, kw_only=True):
     ] = ""
 
 
+_PADDLES_IR_MODES = {
+    "pir": IrMode(env={"FLAGS_enable_pir_api": "1"}, default_for=">=3"),
+    "legacy": IrMode(env={"FLAGS_enable_pir_api": "0"}, default_for="<3"),
+}
+
+
 class GraphMode(Choice, frozen=True, kw_only=True):
     """A way to convert a function."""
 
@@ -222,6 +229,36 @@ class Promise(Table, frozen=True, kw_only=True):
     other_format: list[Loader] = field(default_factory=loaders.READING_OTHER_FORMAT.copy)
 
 
+class Exchange(Table, frozen=True, kw_only=True):
+    """Which files each cell saves, for every cell to read."""
+
+    suites: Annotated[
+        list[str] | None,
+        Meta(description="'builtin', and pytest files or folders whose tests use `@saved`."),
+    ] = None
+    upload: Annotated[
+        bool, Meta(description="Whether your own files may travel between CI jobs, as artifacts.")
+    ] = False
+    trust_pickles: Annotated[
+        bool, Meta(description="Whether your own files in an archive may hold pickles of objects.")
+    ] = False
+
+    @property
+    def own_suites(self) -> list[str]:
+        return [each for each in self.suites or () if each != BUILTIN_SUITES]
+
+
+class QuickPlan(Table, frozen=True, kw_only=True):
+    """What a pull request runs. The whole plan is the matrix without this table."""
+
+    cells: Selectors = {}
+    pytest_args: Annotated[
+        list[str], Meta(description="They follow the matrix's own.", examples=[["-m", "not slow"]])
+    ] = []
+    exchange: Annotated[bool, Meta(description="Whether it keeps the matrix's exchange.")] = True
+    census: Annotated[bool, Meta(description="Whether it keeps the matrix's census.")] = False
+
+
 class Policy(Table, frozen=True, kw_only=True):
     """What a sign-off requires."""
 
@@ -229,7 +266,10 @@ class Policy(Table, frozen=True, kw_only=True):
     suites: Annotated[
         list[str], Meta(description="Test files that must have run; '*' is a wildcard.")
     ] = field(default_factory=lambda: ["*"])
-    exchange: Annotated[bool, Meta(description="Whether exchange results are required.")] = False
+    exchange: Annotated[
+        bool | None,
+        Meta(description="Whether exchange results are required. Default: if you name suites."),
+    ] = None
     census: Annotated[bool, Meta(description="Whether census results are required.")] = False
     refuse_issues: Annotated[
         list[Literal["expired", "fixed"]], Meta(description="Known issues in these states refuse.")
@@ -267,6 +307,10 @@ class ModelCheck(Table, frozen=True, kw_only=True):
 
 
 _SOME = Meta(min_length=1)
+IrModes = Annotated[
+    dict[Literal["pir", "legacy"], IrMode],
+    Meta(min_length=1, description='[ir.pir], [ir.legacy] or both; or ir = "default".'),
+]
 
 
 class MatrixFile(Table, frozen=True, kw_only=True):
@@ -292,15 +336,24 @@ class MatrixFile(Table, frozen=True, kw_only=True):
         list[str], Meta(description="Variables of the machine to let in; '*' is a wildcard.")
     ] = []
     release: Annotated[list[Release], _SOME]
-    ir: Annotated[dict[Literal["pir", "legacy"], IrMode], _SOME]
+    ir: IrModes | Literal["default"]
     graph: Annotated[dict[Literal["ast", "sot"], GraphMode], _SOME]
     device: Annotated[dict[Name, Device], _SOME]
     axis: dict[Name, Annotated[dict[Name, AxisValue], _SOME]] = {}
     exclude: list[Exclusion] = []
+    exchange: Exchange = field(default_factory=Exchange)
     promise: Promise = field(default_factory=Promise)
+    census: Annotated[bool | None, Meta(description="Whether pipelines take the census.")] = None
+    quick: QuickPlan | None = None
     policy: dict[Name, Policy] = {}
     waiver: list[Waiver] = []
     check: list[ModelCheck] = []
+
+    @property
+    def ir_modes(self) -> dict[str, IrMode]:
+        if isinstance(self.ir, str):
+            return _PADDLES_IR_MODES
+        return {str(name): mode for name, mode in self.ir.items()}
 
 
 def json_schema() -> dict[str, Any]:

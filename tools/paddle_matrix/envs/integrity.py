@@ -1,6 +1,7 @@
 """Whether an environment still has the files that were installed into it."""
 
 import csv
+import json
 import os
 from collections.abc import Collection
 from importlib import metadata
@@ -17,6 +18,11 @@ def installed_in(venv: Path) -> dict[str, metadata.Distribution]:
     found = metadata.distributions(path=[str(site) for site in site_folders(venv)])
     named = {canonicalize_name(each.name): each for each in found if each.read_text("METADATA")}
     return dict(sorted(named.items()))
+
+
+def origin_of(package: metadata.Distribution) -> str:
+    """The URL of the file or folder that it was installed from. "" if it is from an index."""
+    return str(json.loads(package.read_text("direct_url.json") or "{}").get("url", ""))
 
 
 def first_loss(venv: Path, packages: Collection[str]) -> str | None:

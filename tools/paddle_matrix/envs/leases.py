@@ -2,12 +2,17 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import filelock
 
+from paddle_matrix import system
+from paddle_matrix.envs.failures import InstallError
 from paddle_matrix.locks import trying_lock
+
+_LONGEST_WAIT = 1800  # seconds
 
 
 def build_lock(path: Path) -> Path:
@@ -31,6 +36,18 @@ def is_leased(path: Path) -> bool:
                 return True
         file.unlink(missing_ok=True)
     return False
+
+
+def wait_until_unused(path: Path, log: Callable[[str], None]) -> None:
+    """For the holder of its build lock, which keeps new users away."""
+    if is_leased(path):
+        log(f"Waiting for another run to finish with {path.name}.\n")
+    deadline = time.monotonic() + _LONGEST_WAIT
+    while is_leased(path):
+        system.raise_if_stopping()
+        if time.monotonic() > deadline:
+            raise InstallError(f"another run is still using {path}. Refresh when it has ended.")
+        time.sleep(0.5)
 
 
 def _leases(path: Path) -> Path:

@@ -17,9 +17,15 @@ from paddle_matrix import system
 from paddle_matrix.addresses import hosts_only
 from paddle_matrix.config.cells import WheelSet
 from paddle_matrix.envs.failures import InstallError, NotForThisMachine, NoWheel
-from paddle_matrix.envs.install import LINK_TO_BASE, install, install_beside
-from paddle_matrix.envs.integrity import first_loss
-from paddle_matrix.envs.leases import build_lock, is_leased, lease
+from paddle_matrix.envs.install import (
+    LINK_TO_BASE,
+    install,
+    install_beside,
+    is_current,
+    is_current_beside,
+)
+from paddle_matrix.envs.integrity import first_loss, installed_in, origin_of
+from paddle_matrix.envs.leases import build_lock, is_leased, lease, wait_until_unused
 from paddle_matrix.envs.machine import Interpreter, interpreters, platform_name
 from paddle_matrix.envs.ownership import MANIFEST_FILE, is_own_environment, is_own_overlay
 from paddle_matrix.envs.resolving import resolve
@@ -50,6 +56,7 @@ class Environment:
     # The small environment of the project's own packages, inside this one, and their hashes.
     overlay: Path | None = None
     under_test: dict[str, str] = field(default_factory=dict)
+    library: dict[str, str] = field(default_factory=dict)  # their versions, by name
 
     @property
     def python(self) -> Path:
@@ -64,8 +71,10 @@ def environments_folder() -> Path:
 class EnvironmentStore:
     """Hands out environments. One store serves one run, so that its cells agree on what is new."""
 
-    def __init__(self, matrix: Path = Path("matrix.toml")) -> None:
-        self._matrix = matrix
+    def __init__(self, matrix: Path = Path("matrix.toml"), *, refresh: bool = False) -> None:
+        """With `refresh`, it builds anew what would now resolve to other packages."""
+        self._matrix, self._refresh = matrix, refresh
+        self._refreshed: set[Path] = set()
         self._folder = environments_folder()
         self._latest: dict[str, Wheel] = {}
         self._under_test: dict[Sequence[str], UnderTest] = {}
@@ -107,7 +116,7 @@ class EnvironmentStore:
             if own:
                 slot = digest_of([str(self._matrix.resolve()), local])[:8]
                 with self._building(environment.path / _OVERLAYS / slot):
-                    environment = _with_overlay(environment, slot, wheels, own, interpreter, log)
+                    environment = self._overlay(environment, slot, wheels, own, interpreter, log)
                     in_use.enter_context(lease(environment.overlay or environment.path))
             yield environment
 
@@ -141,19 +150,57 @@ class EnvironmentStore:
 
         def build() -> Manifest:
             wheel = latest or resolve(wheels, interpreter, log)
-            wheel, packages = install(path, wheels, wheel, interpreter, log)
+            wheel, packages = install(path, wheels, wheel, interpreter, log, refresh=self._refresh)
             # An installed file is a link into uv's cache, so damage to one is damage to both.
             if first_loss(path, packages):
                 _remove(path)
                 wheel, packages = install(path, wheels, wheel, interpreter, log, afresh=True)
             return Manifest(python=interpreter.version, wheel=wheel, packages=packages)
 
+        self._drop_if_behind(path, lambda old: is_current(path, wheels, old.wheel, log), log)
         return Environment(path, _complete(path, build))
+
+    def _overlay(
+        self,
+        base: Environment,
+        slot: str,
+        wheels: WheelSet,
+        own: UnderTest,
+        interpreter: Interpreter,
+        log: Log,
+    ) -> Environment:
+        """Each state of the project's packages has its own, so a run keeps what it began with."""
+        path = base.path / _OVERLAYS / f"{slot}-{digest_of([own.hashes, LINK_TO_BASE])[:12]}"
+        for other in filter(is_own_overlay, path.parent.glob("*")):
+            superseded = other.name.startswith(slot) and other != path
+            if (superseded or _is_orphan(other)) and not is_leased(other):
+                shutil.rmtree(other, ignore_errors=True)  # another run may be doing the same
+
+        def build() -> Manifest:
+            packages = install_beside(path, base.path, wheels, own, interpreter, log, self._refresh)
+            (path / _OWNER).write_bytes(os.fsencode(own.matrix.resolve()))
+            return replace(base.manifest, packages=packages)
+
+        self._drop_if_behind(
+            path, lambda old: is_current_beside(path, base.path, wheels, own, log), log
+        )
+        packages = base.manifest.packages | _complete(path, build).packages
+        origins = {name: origin_of(each) for name, each in installed_in(path).items()}
+        library = {name: packages[name] for name in own.as_installed(origins)[1]}
+        manifest = replace(base.manifest, packages=packages)
+        return Environment(base.path, manifest, path, own.hashes, library)
+
+    def _drop_if_behind(self, path: Path, is_as_new: Callable[[Manifest], bool], log: Log) -> None:
+        if self._refresh and path not in self._refreshed:
+            self._refreshed.add(path)
+            if (manifest := _stored_manifest(path)) and not is_as_new(manifest):
+                wait_until_unused(path, log)
+                _remove(path)
 
     def _resolve_latest(
         self, name: str, wheels: WheelSet, interpreter: Interpreter, log: Log
     ) -> Wheel:
-        """CurrentInputs's nightly or, where its index cannot be reached, the last one resolved."""
+        """Today's nightly or, where its index cannot be reached, the last one resolved."""
         if name not in self._latest:
             last = self._folder / ".latest" / f"{name}.json"
             try:
@@ -196,30 +243,6 @@ def built_on(wheels: WheelSet) -> Interpreter | None:
     return first if first and read_manifest(environments_folder() / _name(wheels, first)) else None
 
 
-def _with_overlay(
-    base: Environment,
-    slot: str,
-    wheels: WheelSet,
-    own: UnderTest,
-    interpreter: Interpreter,
-    log: Log,
-) -> Environment:
-    """Each state of the project's packages has its own, so a run in progress keeps what it has."""
-    path = base.path / _OVERLAYS / f"{slot}-{digest_of([own.hashes, LINK_TO_BASE])[:12]}"
-    for other in filter(is_own_overlay, path.parent.glob("*")):
-        superseded = other.name.startswith(slot) and other != path
-        if (superseded or _is_orphan(other)) and not is_leased(other):
-            shutil.rmtree(other, ignore_errors=True)  # another run may be doing the same
-
-    def build() -> Manifest:
-        packages = install_beside(path, base.path, wheels, own, interpreter, log)
-        (path / _OWNER).write_bytes(os.fsencode(own.matrix.resolve()))
-        return replace(base.manifest, packages=packages)
-
-    packages = base.manifest.packages | _complete(path, build).packages
-    return Environment(base.path, replace(base.manifest, packages=packages), path, own.hashes)
-
-
 def _is_orphan(overlay: Path) -> bool:
     """Its checkout is gone, as a CI job's soon is."""
     try:
@@ -243,12 +266,18 @@ def _complete(path: Path, build: Callable[[], Manifest]) -> Manifest:
 
 def read_manifest(path: Path) -> Manifest | None:
     """None unless the environment was completed, and still has its interpreter and its files."""
+    manifest = _stored_manifest(path)
+    if manifest is None or first_loss(path, manifest.packages):
+        return None
+    return replace(manifest, wheel=_by_host(manifest.wheel))
+
+
+def _stored_manifest(path: Path) -> Manifest | None:
     try:
         manifest = msgspec.json.decode((path / MANIFEST_FILE).read_bytes(), type=Manifest)
     except (OSError, msgspec.DecodeError):
         return None
-    is_whole = system.venv_python(path).exists() and not first_loss(path, manifest.packages)
-    return replace(manifest, wheel=_by_host(manifest.wheel)) if is_whole else None
+    return manifest if system.venv_python(path).exists() else None
 
 
 def _by_host(wheel: Wheel) -> Wheel:

@@ -28,15 +28,17 @@ from paddle_matrix.locks import holding_lock
 from paddle_matrix.results.model import (
     PASSING,
     SEVERITY,
+    Record,
     Result,
     TestResult,
     TestResults,
     Wheel,
 )
 
-ARCHIVE_SCHEMA = 1
+ARCHIVE_SCHEMA = 2
 MANIFEST_FILE = "manifest.json"
-CENSUS_FOLDER = "census"  # an archive of its own, inside that of `exchange`
+# Each is an archive of its own, inside that of the tool's models.
+CENSUS_FOLDER, OWN_FOLDER = "census", "suites"
 
 _PENDING_FILE = ".pending-manifest.json"  # while models are moved into an entry
 _MAX_MANIFEST_SIZE = 64 * MIB
@@ -50,12 +52,23 @@ class Writer(msgspec.Struct, frozen=True):
     paddle: str  # as the process reported it
     commit: str
     wheel: Wheel
+    library: dict[str, str] = {}  # the version of each of the project's packages
+    packages: dict[str, str] = {}
+    project: str = ""  # of a project's own files: a digest of all that went into them
+
+    @property
+    def name(self) -> str:
+        """Of its entry. Each version of a library has its own."""
+        if not self.project:
+            return self.id
+        versions = [f"{name}-{version}" for name, version in sorted(self.library.items())]
+        return "+".join([self.id, *(versions or ["kept"])])
 
 
 class SavedModel(msgspec.Struct, frozen=True):
     test: str
     case: TestResult  # how the writing went
-    files: dict[str, str]  # name to SHA-256; empty if it could not be written
+    files: dict[str, str]  # path to SHA-256; empty if it could not be written
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -74,20 +87,29 @@ class Entry:
     manifest: Manifest
 
 
-def read_archive(archive: Path) -> dict[str, Entry]:
-    """Every entry by its writer's id, each checked against its manifest."""
+def read_archive(archive: Path, *, trust_pickles: bool = False) -> dict[str, Entry]:
+    """Every entry by its writer's name, each checked against its manifest."""
     require_own_folder(archive)
     entries: dict[str, Entry] = {}
     for folder in _listing(archive) if archive.exists() else ():
-        if folder.is_dir() and folder.name != CENSUS_FOLDER:
+        if folder.is_dir() and folder.name not in (CENSUS_FOLDER, OWN_FOLDER):
             entry = _read_entry(folder)
-            first = entries.setdefault(entry.manifest.writer.id, entry)
+            if not trust_pickles:
+                require_harmless_pickles(entry)
+            first = entries.setdefault(entry.manifest.writer.name, entry)
             if first.manifest != entry.manifest:
                 raise UsageError(
                     f"{first.folder} and {folder} are different entries of one writer, "
-                    f"{entry.manifest.writer.id}. Move one out of the archive."
+                    f"{entry.manifest.writer.name}. Move one out of the archive."
                 )
     return entries
+
+
+def require_harmless_pickles(entry: Entry) -> None:
+    """Whoever made a file could make its checksum too."""
+    for name, model in entry.manifest.models.items():
+        for file in filter(pickles.is_pickle, (entry.folder / name / each for each in model.files)):
+            pickles.require_harmless(file)
 
 
 def require_own_folder(archive: Path) -> None:
@@ -99,9 +121,11 @@ def require_own_folder(archive: Path) -> None:
     if _is_entry(archive):
         raise UsageError(f"--archive: {archive} is one writer's entry. Give the folder above it.")
     folders = [each for each in _listing(archive) if each.is_dir()]
-    if (census := archive / CENSUS_FOLDER) in folders:
-        folders.remove(census)
-        folders += filter(Path.is_dir, _listing(census))
+    for inner in (archive / CENSUS_FOLDER, archive / OWN_FOLDER):
+        if inner in folders and (entries := list(filter(Path.is_dir, _listing(inner)))):
+            folders = [each for each in folders if each != inner] + entries
+        elif inner in folders and not _listing(inner):
+            folders.remove(inner)
     others = [each for each in folders if not _is_entry(each)]
     if not folders:  # beside entries, a file is somebody's note about them
         others = [each for each in _listing(archive) if not each.is_dir()]
@@ -114,13 +138,18 @@ def writers_in(archive: Path) -> list[str]:
     return [folder.name for folder in _listing(archive)] if archive.is_dir() else []
 
 
-def add_models(folder: Path, cell: Cell, result: Result, staged: Path) -> None:
-    """Put what a writer saved into its entry, `folder`. No model is ever replaced."""
-    record, observed = result.record, result.record.observed
+def writer_from(cell: Cell, record: Record, project: str = "") -> Writer:
     assert record.wheel is not None
+    build = record.observed["paddle"], record.observed["commit"], record.wheel
+    return Writer(cell.id, cell.axes, *build, record.library, record.packages, project)
+
+
+def add_models(folder: Path, cell: Cell, result: Result, staged: Path, project: str = "") -> None:
+    """Put what a writer saved into its entry, `folder`. No model is ever replaced."""
+    record = result.record
     if not folder.exists():
         empty = Manifest(
-            writer=Writer(cell.id, cell.axes, observed["paddle"], observed["commit"], record.wheel),
+            writer=writer_from(cell, record, project),
             written=record.started,
             rtol=cell.device.rtol,
             atol=cell.device.atol,
@@ -162,7 +191,7 @@ def _undo_unfinished(folder: Path) -> None:
     for name, model in _read_manifest(folder / _PENDING_FILE).models.items():
         place, is_listed = folder / name, name in listed and listed[name].files
         if model.files and not is_listed and place.is_dir() and not place.is_symlink():
-            there = {f.name: f.is_file() and sha256_of_file(f) for f in place.iterdir()}
+            there = {n: f.is_file() and sha256_of_file(f) for n, f in _files_in(place).items()}
             if there == model.files:
                 shutil.rmtree(place)
 
@@ -195,8 +224,8 @@ def _prepared(archive: Path, manifest: Manifest, result: Result, staged: Path) -
         for test, case in lacking_from(manifest, result).items():
             name, files = case.subject.case, {}
             if case.outcome in PASSING:
-                shutil.copytree(staged / name, partial / name)
-                files = {file.name: sha256_of_file(file) for file in _listing(partial / name)}
+                shutil.copytree(staged / name, partial / name, ignore_dangling_symlinks=True)
+                files = {path: sha256_of_file(f) for path, f in _files_in(partial / name).items()}
             models[name] = SavedModel(test, replace(case, log=""), files)
         fields = msgspec.to_builtins(replace(manifest, models=models))
         text = json.dumps(fields | {"checksum": _checksum(fields)}, indent=1) + "\n"
@@ -212,6 +241,12 @@ def _checksum(fields: dict[str, object]) -> str:
 
 def _listing(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not _CLUTTER.match(path.name))
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    """At any depth, by their paths in it. A link to a folder counts as a file, and so as damage."""
+    found = (each for each in sorted(folder.rglob("*")) if each.is_symlink() or not each.is_dir())
+    return {each.relative_to(folder).as_posix(): each for each in found}
 
 
 def _is_entry(folder: Path) -> bool:
@@ -265,13 +300,15 @@ def _read_entry(folder: Path) -> Entry:
     for name, model in manifest.models.items():
         if not model.files:
             continue
-        there = {f.name: f for f in _listing(folder / name)} if (folder / name).is_dir() else {}
+        there = {
+            path: file
+            for path, file in _files_in(folder / name).items()
+            if path in model.files or not any(map(_CLUTTER.match, path.split("/")))
+        }
         for file in sorted(there.keys() | model.files.keys()):
             if file not in there or file not in model.files:
                 problem = "is not in the manifest" if file in there else "is missing"
                 raise damaged(folder / name / file, problem)
             if not there[file].is_file() or sha256_of_file(there[file]) != model.files[file]:
                 raise damaged(there[file], "does not match its checksum")
-            if pickles.is_pickle(there[file]):  # whoever made the file could make its checksum
-                pickles.require_harmless(there[file])
     return Entry(folder, manifest)

@@ -5,20 +5,33 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from paddle_matrix.config.cells import Cell, facts_of
-from paddle_matrix.config.promise import is_promised
+from paddle_matrix.config.cells import BASE_AXES, Cell, facts_of
+from paddle_matrix.config.loaders import ALL_LOADERS
+from paddle_matrix.config.promise import CHECKPOINT_LOADER, is_promised
 from paddle_matrix.exchange.archive import Entry, SavedModel
-from paddle_matrix.results.model import Failure, Outcome, Result, Status, TestResult, TestResults
+from paddle_matrix.results.model import (
+    RAISED,
+    Failure,
+    Outcome,
+    Result,
+    Status,
+    TestResult,
+    TestResults,
+)
 from paddle_matrix.running.job import Job
 
 WRITE_TEST = "suites/jobs/exchange_write.py"
+_OWN_WRITES = "(saved)"  # in place of a file, for a writer that left nothing
+_SAVED_NOTHING = "it saved nothing: no test of the suite uses a @saved function there"
 
 
 def is_explained(model: SavedModel, job: Job) -> bool:
     """Whether a known issue that still stands is why it was not written."""
     if model.case.outcome is Outcome.SKIPPED:
         # Only an operator's case, which has `calls`, can be beyond an old release's eager mode.
-        return bool(model.case.subject.calls) and not model.case.off_label
+        # A project's own function knows where it does not apply.
+        subject = model.case.subject
+        return bool(subject.calls or subject.saved) and not model.case.off_label
     listed = any(entry.issue.id == model.case.issue for entry in job.known_issues)
     return model.case.outcome is Outcome.KNOWN and listed
 
@@ -27,31 +40,23 @@ def is_explained(model: SavedModel, job: Job) -> bool:
 class Reading:
     settings: Job
     expected: Sequence[Cell]  # the writers whose models have to be there
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, Entry] | None  # of the tool's models, if those take part
     written: Mapping[str, Result]  # in this run
     write_test: str = WRITE_TEST
     shows_writing: bool = True  # the reader's own, among its tests
+    own: Mapping[str, Entry] | None = None  # of the project's files, if those take part
 
     def job(self) -> Job:
-        writers = {name: entry.manifest.writer for name, entry in self.entries.items()}
-        models = [
-            {
-                "model": name,
-                "writer": writer,
-                "ir": entry.manifest.writer.axes["ir"],
-                "dtype": model.case.subject.dtype,
-                "calls": model.case.subject.calls,
-                "folder": str((entry.folder / name).absolute()),
-                "rtol": entry.manifest.rtol,
-                "atol": entry.manifest.atol,
-                "not_written": not model.files and f"not written: {model.case.message}",
-            }
-            for writer, entry in self.entries.items()
-            for name, model in entry.manifest.models.items()
-        ]
+        builtin, own = self.entries or {}, self.own or {}
+        writers = {name: entry.manifest.writer for name, entry in {**builtin, **own}.items()}
+        written = {
+            part: [_as_written(name, entry) for name, entry in entries.items()]
+            for part, entries in (("builtin", builtin), ("own", own))
+        }
         return dataclasses.replace(
             self.settings,
-            parameters={"models": models},
+            parameters={"written": written},
+            exchanging="read",
             writers={name: facts_of(each.axes, each.paddle) for name, each in writers.items()},
             amend=self._amend,
         )
@@ -62,46 +67,95 @@ class Reading:
             for test, case in cases.items()
         }
         own = self._own_writing(cell) if self.shows_writing else {}
-        return own | reads | self._lost_writers()
+        lost = self._lost_writers(self.entries, self.write_test)
+        lost |= self._lost_writers(self.own, _OWN_WRITES)
+        return own | reads | lost | self._unread(reads)
 
     def _weigh(self, case: TestResult, reader: Cell, version: str) -> TestResult:
         """A crash or a hang stays what it is: nothing excuses taking the process down."""
-        manifest = self.entries[case.subject.writer].manifest
-        writer = manifest.writer
+        subject = case.subject
+        entry = ((self.own if subject.saved else self.entries) or {}).get(subject.writer)
+        if entry is None:  # a test's own `about` mark names a writer
+            return case
+        writer = entry.manifest.writer
+        names_no_loader = subject.saved and subject.loader not in ALL_LOADERS
         # Whatever the promise leaves out, a loader has to read what its own cell saved.
         promised = writer.id == reader.id or is_promised(
             self.settings.matrix.file.promise,
-            case.subject.loader,
+            CHECKPOINT_LOADER if names_no_loader else subject.loader,
             writer=(writer.axes["ir"], writer.paddle),
             reader=(reader.axes["ir"], version),
         )
         case = case if promised else replace(case, unpromised=True)
-        if case.outcome is Outcome.FAILED and not promised:
+        if case.outcome in RAISED and not promised:
             return replace(case, outcome=Outcome.INCOMPATIBLE)
         if case.outcome is not Outcome.SKIPPED:
             return case
-        model = manifest.models[case.subject.case]
-        if not model.files:
-            case = replace(case, failure=Failure(stage="export"))
-        if promised and (model.files or not is_explained(model, self.settings)):
-            remedy = "" if model.files else f". Have {writer.id} write it again"
-            return replace(case, outcome=Outcome.MISSING, message=case.message + remedy)
-        is_excused = promised and model.case.outcome is Outcome.KNOWN
-        return replace(case, issue=model.case.issue) if is_excused else case
+        models = [entry.manifest.models.get(n) for n in subject.saved.split() or [subject.case]]
+        lacking = [model for model in models if not (model and model.files)]
+        if not lacking:  # a project's test may skip, and the tool's have no reason to
+            return case if subject.saved or not promised else replace(case, outcome=Outcome.MISSING)
+        case = replace(case, failure=Failure(stage="export"))
+        if promised and not all(model and is_explained(model, self.settings) for model in lacking):
+            message = f"{case.message}. Have {writer.id} write it again"
+            return replace(case, outcome=Outcome.MISSING, message=message)
+        issues = (m.case.issue for m in lacking if m and m.case.outcome is Outcome.KNOWN)
+        return replace(case, issue=next(issues, "")) if promised else case
 
     def _own_writing(self, cell: Cell) -> TestResults:
         if cell.id in self.written:
             return self.written[cell.id].cases
-        entry = self.entries.get(cell.id)
-        return {m.test: m.case for m in entry.manifest.models.values()} if entry else {}
+        entries = filter(None, ((part or {}).get(cell.id) for part in (self.entries, self.own)))
+        return {m.test: m.case for entry in entries for m in entry.manifest.models.values()}
 
-    def _lost_writers(self) -> TestResults:
+    def _lost_writers(self, entries: Mapping[str, Entry] | None, file: str) -> TestResults:
         """A writer that was planned, and left no models, must not just drop out of the table."""
-        present = {name for name, entry in self.entries.items() if entry.manifest.models}
+        if entries is None:
+            return {}
+        present = {name for name, entry in entries.items() if entry.manifest.models}
         lost = {}
         for cell in self.expected:
             record = self.written[cell.id].record if cell.id in self.written else None
             if cell.id not in present and not (record and record.status is Status.UNAVAILABLE):
                 reason = record.reason if record else "the archive has no models of this writer"
-                lost[f"{self.write_test}::{cell.id}"] = TestResult(Outcome.MISSING, reason)
+                lost[f"{file}::{cell.id}"] = TestResult(Outcome.MISSING, reason or _SAVED_NOTHING)
         return lost
+
+    def _unread(self, reads: TestResults) -> TestResults:
+        """Renaming a function, or its file, must not silently end the reading of old files."""
+        job = self.settings
+        if job.pytest_arguments or job.matrix.is_quick:
+            return {}
+        read = {(c.subject.writer, n) for c in reads.values() for n in c.subject.saved.split()}
+        message = "the archive has it, and no test uses a @saved function of that name and file"
+        return {
+            f"{_OWN_WRITES}::{name}[@{writer}]": TestResult(Outcome.SKIPPED, message)
+            for writer, entry in (self.own or {}).items()
+            for name, model in entry.manifest.models.items()
+            if model.files and writer != entry.manifest.writer.id and (writer, name) not in read
+        }
+
+
+def _as_written(name: str, entry: Entry) -> dict[str, object]:
+    """The fields of `cellkit.exchange.Written`."""
+    manifest, writer = entry.manifest, entry.manifest.writer
+    models = manifest.models
+    return {
+        "name": name,
+        "writer": {
+            "id": writer.id,
+            **{axis: writer.axes.get(axis, "") for axis in BASE_AXES},
+            "version": writer.paddle,
+            "axes": writer.axes,
+            "rtol": manifest.rtol,
+            "atol": manifest.atol,
+            "library": writer.library,
+        },
+        "is_earlier": name != writer.id,
+        "folders": {n: str((entry.folder / n).absolute()) for n in models if models[n].files},
+        "not_written": {n: model.case.message for n, model in models.items() if not model.files},
+        "subjects": {
+            n: {"dtype": model.case.subject.dtype, "calls": model.case.subject.calls}
+            for n, model in models.items()
+        },
+    }

@@ -9,12 +9,15 @@ from pathlib import Path
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exchange.archive import Entry, add_models, lacking_from, read_archive
-from paddle_matrix.exchange.reading import WRITE_TEST, Reading, is_explained
+from paddle_matrix.exchange.own_files import OwnFiles
+from paddle_matrix.exchange.reading import Reading, is_explained
 from paddle_matrix.kinds.exchange import WRITE
 from paddle_matrix.results.model import Result
 from paddle_matrix.running.batch import retire_results, run_cells
 from paddle_matrix.running.cell import Run
 from paddle_matrix.running.repeating import split_only_tests
+
+_STAGING = "staging"
 
 
 def exchange(
@@ -31,28 +34,49 @@ def exchange(
 
     `writers` save their models too, and read none. The models of `planned` have to be there.
     """
+    job = run.job
+    has_builtin = any(source.builtin for source in job.sources)
+    writes = [WRITE if source.builtin else source for source in job.sources]
+    writing = replace(run, job=replace(job, sources=writes, exchanging="write"))
     with tempfile.TemporaryDirectory(prefix="paddle-matrix-") as name:
         scratch = Path(name)
-        archive = archive or scratch / "archive"
-        only = split_only_tests(run.job.pytest_arguments)[0]
-        if only and all(test.startswith(WRITE_TEST) for test in only):
-            return _only_writing(run, cells, writers, scratch)
-        entries = read_archive(archive)
-        if not write and not entries:
+        only = split_only_tests(job.pytest_arguments)[0]
+        if only and not any("@" in test for test in only):
+            return _only_writing(writing, cells, writers, scratch)
+        models = archive or scratch / "archive"
+        entries = read_archive(models)
+        own = None if writes == [WRITE] else OwnFiles(job, archive, scratch)
+        parts = [entries] * has_builtin + ([own.entries()] if own else [])
+        if not write and not any(parts):
             raise UsageError(f"--archive: {archive} holds no models. Write some there first.")
         if read:
             retire_results(run, cells)
-        written = []
+        written: list[Result] = []
         if write:
-            wanting = [w for w in writers if w not in cells and not _is_complete(w, entries, run)]
-            writing = replace(run, job=replace(run.job, sources=[WRITE], pytest_arguments=()))
-            written = write_round(writing, [*cells, *wanting], archive, entries, scratch)
+            wanting = (w for w in writers if not all(_is_complete(w, each, run) for each in parts))
+            saving = list(dict.fromkeys([*cells, *wanting]))
+            writing = replace(writing, job=replace(writing.job, pytest_arguments=()))
+            written = write_round(writing, saving, models, entries, scratch)
+            entries = read_archive(models)
+            if own:
+                own.add(saving, [_part(each, is_own=True) for each in written], scratch / _STAGING)
         if not read:
             return written
-        entries = read_archive(archive) if write else entries
-        by_writer = {each.record.id: each for each in written}
-        reading = Reading(run.job, [*planned, *writers], entries, by_writer, shows_writing=not only)
+        reading = Reading(
+            job,
+            [*planned, *writers],
+            entries if has_builtin else None,
+            {each.record.id: each for each in written},
+            shows_writing=not only,
+            own=own.entries() if own else None,
+        )
         return run_cells(replace(run, job=reading.job()), cells)
+
+
+def _part(result: Result, *, is_own: bool) -> Result:
+    """With the writes of the project's files alone, or with those of the tool's models."""
+    cases = {t: case for t, case in result.cases.items() if bool(case.subject.saved) == is_own}
+    return Result(result.record, cases)
 
 
 def writer_of(test: str) -> str:
@@ -65,7 +89,7 @@ def _only_writing(
     run: Run, cells: Sequence[Cell], lost: Sequence[Cell], scratch: Path
 ) -> list[Result]:
     """A test that saves a model; or all those of a writer that left none."""
-    job = replace(run.job, sources=[WRITE], parameters={"staging": str(scratch)})
+    job = replace(run.job, parameters={"staging": str(scratch)})
     if lost:
         job = replace(job, pytest_arguments=["-k", "test_"])  # so that it counts as filtered
     return run_cells(replace(run, job=job, plan=lost or cells), lost or cells)
@@ -81,11 +105,12 @@ def write_round(
     run: Run, cells: Sequence[Cell], archive: Path, entries: Mapping[str, Entry], scratch: Path
 ) -> list[Result]:
     """Run the job that saves models in each cell, and add to the archive what it lacks."""
-    staging = scratch / "staging"
+    staging = scratch / _STAGING
     job = replace(run.job, parameters={**run.job.parameters, "staging": str(staging)})
     # Not among the results: a cell that has written, but read nothing, must not look green.
     results = run_cells(replace(run, job=job, results=scratch / "results"), cells)
-    for cell, result in zip(cells, results, strict=True):
+    for cell, whole in zip(cells, results, strict=True):
+        result = _part(whole, is_own=False)
         wheel, old = result.record.wheel, entries.get(cell.id)
         if not result.cases or wheel is None:
             continue

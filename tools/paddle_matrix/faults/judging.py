@@ -149,8 +149,8 @@ class Judge:
 def notes_on(cases: Mapping[str, TestResult], entries: Sequence[Entry]) -> list[IssueNote]:
     used = {case.issue for case in cases.values()}
     return [
-        IssueNote(issue.id, issue.summary, issue.workaround, issue.upstream, issue.owner)
-        for issue in (entry.issue for entry in entries)
+        IssueNote(issue.id, issue.summary, issue.workaround, issue.upstream, issue.owner, is_own)
+        for issue, is_own in ((entry.issue, not entry.is_builtin) for entry in entries)
         if issue.id in used
     ]
 

@@ -13,6 +13,7 @@ from paddle_matrix.faults.matching import is_proved, observed_facts
 from paddle_matrix.faults.workarounds import digest_of_workaround, workaround_tests
 from paddle_matrix.files import digest_of, sha256_of_file
 from paddle_matrix.results.model import (
+    RAISED,
     Outcome,
     Record,
     Result,
@@ -81,7 +82,7 @@ def _anew(test: str, case: TestResult, judge: Judge, listed: set[str]) -> TestRe
         is_excused = now.outcome is Outcome.KNOWN and judge.taints(Attempt(test, case.subject))
         if not is_excused:
             return case
-    if now.outcome is Outcome.FAILED and case.unpromised:
+    if now.outcome in RAISED and case.unpromised:
         now = replace(now, outcome=Outcome.INCOMPATIBLE)
     if (now.outcome, now.issue) == (case.outcome, case.issue):
         return case

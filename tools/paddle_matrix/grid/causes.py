@@ -1,5 +1,6 @@
 """Groups tests by what went wrong in them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -7,6 +8,9 @@ from paddle_matrix.faults.signature import MISMATCHES, signature
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results.model import FAILING, Outcome, TestResult
 from paddle_matrix.text import some_of
+
+_LINES_AT_EACH_END = 15
+_ENVIRONMENT = re.compile(r'^(\s*File "|)[^"]*?[/\\]site-packages[/\\](?=\S+\.py(:\d|"))')
 
 
 @dataclass
@@ -18,6 +22,8 @@ class Cause:
     places: dict[str, list[Column]] = field(default_factory=dict)  # by test
     has_graph: bool = False  # in its message, which then has to be shown whole
     citation: str = ""  # a sentence on the known issue that it may be
+    trace: str = ""  # of its first place
+    locations: list[str] = field(default_factory=list)  # in the project, as in mylib/io.py:12
 
     @property
     def count(self) -> int:
@@ -60,9 +66,20 @@ def _grouped(grid: Grid, is_wanted: Callable[[TestResult], bool]) -> list[Cause]
         causes.append(cause := Cause(cases[0].outcome, _words_for(cases)))
         cause.has_graph = bool(cases[0].failure and cases[0].failure.smallest)
         cause.citation = _citation(cases, grid)
+        cause.trace = _shortened(cases[0].detail)
+        cause.locations = list(dict.fromkeys(case.location for case in cases if case.location))
         for test, column in places:
             cause.places.setdefault(test, []).append(column)
     return sorted(causes, key=lambda cause: (-cause.count, cause.message))
+
+
+def _shortened(trace: str) -> str:
+    """Paddle's errors run to hundreds of lines, with the frames first and the cause last."""
+    lines = [line.rstrip() for line in trace.splitlines() if line.strip(" E^~")]
+    if len(lines) > 2 * _LINES_AT_EACH_END + 1:
+        cut = f"[... {len(lines) - 2 * _LINES_AT_EACH_END} lines cut ...]"
+        lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = [cut]
+    return "\n".join(_ENVIRONMENT.sub(r"\1.../site-packages/", line) for line in lines)
 
 
 def _citation(cases: list[TestResult], grid: Grid) -> str:

@@ -28,11 +28,13 @@ def compare_with_baseline(
 ) -> Comparison:
     """A cell is compared with itself or, if it is new, with the baseline's newest of its kind."""
     before, notes = _read_baseline(path, counts)
+    is_quick = any(column.is_quick for column in grid.columns)
     oldest_first = sorted(before.values(), key=lambda old: natural(old.axes.get("paddle", "")))
     newest = {_line(old): old for old in oldest_first if old.cases and "paddle" in old.axes}
     pairs = []
     for column in grid.columns:
         same = before.get(column.id)
+        column.baseline_packages = same.baseline_packages if same else {}
         if same and same.cases:
             pairs.append((same, column))
         # A cell that ran nothing, and was not expected to, has lost no other release's tests.
@@ -42,7 +44,7 @@ def compare_with_baseline(
                 pairs.append((old, column))
     used = {old.id for old, _ in pairs}
     gone = [old for old in before.values() if old.cases and old.id not in used]
-    pairs += [(old, Column(old.id, Status.MISSING)) for old in gone]
+    pairs += [(old, Column(old.id, Status.MISSING)) for old in gone if not is_quick]
     return _compare(printable_name(str(path)), pairs, notes | grid.known_issues)
 
 
@@ -105,6 +107,8 @@ def _changes(old: Column, new: Column) -> Iterator[Change]:
     for test in old.cases.keys() | new.cases.keys():
         before = old.cases[test].outcome if test in old.cases else None
         after = new.cases[test].outcome if test in new.cases else None
+        if after is None and new.is_quick:
+            continue  # the quick plan leaves it out
         if changes_ir and Outcome.SKIPPED in (before, after) and after not in FAILING:
             continue  # it is about one of the two modes
         if before and after and is_unchanged(old.cases[test], new.cases[test]):
@@ -131,7 +135,12 @@ def _read_baseline(
 ) -> tuple[dict[str, Column], dict[str, IssueNote]]:
     stored = read_grid_with_faults(path)
     columns = {
-        cell.id: Column(printable_name(cell.id), Status.PASSED, axes=cell.axes)
+        cell.id: Column(
+            printable_name(cell.id),
+            Status.PASSED,
+            axes=cell.axes,
+            baseline_packages=cell.green_packages,
+        )
         for cell in stored.cells
     }
     cases = {outcome: TestResult(outcome) for outcome in Outcome}

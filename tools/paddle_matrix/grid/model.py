@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from paddle_matrix.kinds import KINDS
 from paddle_matrix.results.model import (
     NEUTRAL,
+    SUITES,
     IssueNote,
     JudgedAnew,
     Outcome,
@@ -37,6 +38,7 @@ class Column:
     unreadable: bool = False
     changed: list[str] = field(default_factory=list)  # files that differ from what the run wrote
     anew: dict[str, JudgedAnew] = field(default_factory=dict)  # by kind, where that says anything
+    baseline_packages: dict[str, str] = field(default_factory=dict)  # when it was last green there
 
     @functools.cached_property
     def counts(self) -> dict[Outcome, int]:
@@ -45,6 +47,19 @@ class Column:
     @functools.cached_property
     def off_label(self) -> int:
         return sum(case.off_label for case in self.cases.values())
+
+    @property
+    def is_quick(self) -> bool:
+        return any(record.quick for record in self.records.values())
+
+    @property
+    def packages(self) -> dict[str, str]:
+        return next((record.packages for record in self.records.values() if record.packages), {})
+
+    @property
+    def last_green_packages(self) -> dict[str, str]:
+        own = (record.last_green_packages for record in self.records.values())
+        return self.baseline_packages or next(filter(None, own), {})
 
     @property
     def deselected(self) -> list[str]:
@@ -62,11 +77,12 @@ class Column:
         """The command that runs the cell again, or that repeats one test and keeps the result."""
         if test in self.repeats:
             return self.repeats[test]
-        if not self.records:
-            return f"paddle-matrix run {quoted(self.id)}" if self.axes else ""
-        if test is None:
-            worst = min(self.records, key=lambda kind: list(Status).index(self.kinds[kind]))
-            return self.records[worst].command
+        if test is None or not self.records:
+            worst = min(self.kinds, key=lambda k: list(Status).index(self.kinds[k]), default=SUITES)
+            if worst in self.records:
+                return self.records[worst].command
+            is_runnable = self.axes and worst in KINDS
+            return KINDS[worst].command.format(quoted(self.id)) if is_runnable else ""
         kinds = [kind for kind, cases in self.by_kind.items() if test in cases]
         record = self.records[kinds[-1]] if kinds else next(iter(self.records.values()))
         if "::" in test and repeats_one_test(record):

@@ -32,10 +32,20 @@ class StoredCell(msgspec.Struct):
     commit: str | None = None
     suites_digest: str = ""
     filters: list[str] = []
+    quick: bool = False
+    packages: dict[str, str] = {}
+    last_green_packages: dict[str, str] = {}  # where this run is not a green one
 
     @property
     def is_whole(self) -> bool:
-        return self.status in (Status.PASSED, Status.FAILED) and not narrowing(self.filters)
+        is_narrowed = self.quick or narrowing(self.filters)
+        return self.status in (Status.PASSED, Status.FAILED) and not is_narrowed
+
+    @property
+    def green_packages(self) -> dict[str, str]:
+        """As of this run, or of the last green one before it."""
+        is_green = self.status is Status.PASSED and not narrowing(self.filters)
+        return self.packages if is_green else self.last_green_packages
 
 
 class StoredTest(msgspec.Struct, gc=False):
@@ -90,6 +100,9 @@ def stored_cell(column: Column) -> StoredCell:
         cell.wheel, cell.commit = first.wheel, first.observed.get("commit")
         cell.suites_digest = first.suites_digest
         cell.filters = [each for record in records for each in record.filters]
+        cell.quick, cell.packages = column.is_quick, column.packages
+    if not cell.green_packages:
+        cell.last_green_packages = column.last_green_packages
     return cell
 
 

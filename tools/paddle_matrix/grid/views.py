@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from paddle_matrix.grid.compare import CHANGE_KINDS
 from paddle_matrix.grid.model import Column, Comparison, Grid, axes_order
+from paddle_matrix.grid.packages import package_changes, spell_changes
 from paddle_matrix.grid.release_notes import FAULT_CHANGES, NOT_COMPARED
-from paddle_matrix.results.model import FAILING, Outcome, Status, spell_counts
+from paddle_matrix.results.model import FAILING, IssueNote, Outcome, Status, spell_counts
 from paddle_matrix.text import Table, natural, plural, some_of
 
 HOW_TO_TEST_INSTALLED = (
@@ -52,6 +53,12 @@ class ChangeGroup:
     cells: list[str]
 
 
+@dataclass(frozen=True)
+class KnownFailure:
+    note: IssueNote
+    tests: list[str]
+
+
 def overview(grid: Grid) -> Overview:
     cells = [column for column in grid.columns if "paddle" in column.axes]
     releases = sorted({column.axes["paddle"] for column in cells}, key=natural)
@@ -65,7 +72,7 @@ def overview(grid: Grid) -> Overview:
     return Overview(releases, {label: rows[label] for label in order}, others)
 
 
-def label(column: Column, known: str = "passed, {} known") -> str:
+def label(column: Column) -> str:
     """A cell in a few characters: its status, and the count that qualifies it."""
     counts = column.counts
     if column.status is Status.FAILED:
@@ -74,19 +81,64 @@ def label(column: Column, known: str = "passed, {} known") -> str:
         return column.status.upper()
     if column.status is not Status.PASSED:
         return column.status
-    doubts = {"off-label": column.off_label, "deselected": len(column.dropped)}
-    passed = known.format(counts[Outcome.KNOWN]) if Outcome.KNOWN in counts else column.status
-    return ", ".join([passed, *(f"{count} {word}" for word, count in doubts.items() if count)])
+    doubts = {
+        "known": counts.get(Outcome.KNOWN, 0),
+        "off-label": column.off_label,
+        "deselected": len(column.dropped),
+    }
+    return ", ".join(
+        [column.status, *(f"{count} {word}" for word, count in doubts.items() if count)]
+    )
 
 
 def headline(grid: Grid) -> str:
     verdict = "GREEN" if grid.green else "NOT GREEN"
-    return f"{verdict}: {spell_counts(grid.status_counts)} of {plural(len(grid.columns), 'cell')}"
+    cells = f"{spell_counts(grid.status_counts)} of {plural(len(grid.columns), 'cell')}"
+    return f"{verdict}: {cells}" + ", in the quick plan" * any(c.is_quick for c in grid.columns)
 
 
-def left_out(grid: Grid) -> list[str]:
-    """A sentence for each thing that the cells did not test, or that is not as they stored it."""
-    return [*_deselected(grid), *_packages_not_tested(grid), *judged_anew(grid.columns)]
+def counts(grid: Grid) -> Table:
+    """How many tests of each cell had each outcome."""
+    ran = [column for column in grid.columns if column.cases]
+    seen = [each for each in reversed(Outcome) if any(each in column.counts for column in ran)]
+    rows = [[column.id, *(str(column.counts.get(each, 0)) for each in seen)] for column in ran]
+    return Table("Tests", ["Cell", *seen], rows)
+
+
+def known_failures(columns: Sequence[Column]) -> dict[str, list[KnownFailure]]:
+    """By whose they are, with the project's own first."""
+    notes = {n.id: n for c in columns for record in c.records.values() for n in record.known_issues}
+    tests: dict[str, set[str]] = {}
+    for column in (each for each in columns if Outcome.KNOWN in each.counts):
+        for test, case in column.cases.items():
+            if case.outcome is Outcome.KNOWN and case.issue in notes:
+                tests.setdefault(case.issue, set()).add(test)
+    found: dict[str, list[KnownFailure]] = {}
+    for name in sorted(tests, key=lambda name: (not notes[name].own, name)):
+        failure = KnownFailure(notes[name], sorted(tests[name]))
+        found.setdefault(owner_of(notes[name]), []).append(failure)
+    return found
+
+
+def owner_of(note: IssueNote) -> str:
+    return "this project" if note.own else "Paddle"
+
+
+def changed_packages(columns: Sequence[Column]) -> list[str]:
+    cells: dict[str, list[str]] = {}
+    for column in columns:
+        if changes := package_changes(column.last_green_packages, column.packages):
+            cells.setdefault(spell_changes(changes), []).append(column.id)
+    return [
+        f"Packages changed since the last green run of {some_of(ids)}: {changes}."
+        for changes, ids in cells.items()
+    ]
+
+
+def remarks(grid: Grid) -> list[str]:
+    """A sentence for each thing that changed under the cells, or that they did not test."""
+    left_out = [*_deselected(grid), *_packages_not_tested(grid)]
+    return [*changed_packages(grid.columns), *left_out, *judged_anew(grid.columns)]
 
 
 def judged_anew(columns: Sequence[Column], *, with_commands: bool = True) -> Iterator[str]:

@@ -87,6 +87,7 @@ def _trend_json(trend: Trend) -> dict[str, object]:
         "fixed_in": trend.fixed_in and trend.fixed_in.id,
         "last_good": build(trend.last_good),
         "first_bad": build(trend.failing_since),
+        "package_changes": [*map(vars, wording.packages_behind(trend))],
         "bisect": wording.bisect_command(trend) or None,
     }
 

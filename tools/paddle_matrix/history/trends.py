@@ -117,7 +117,10 @@ def _comes_and_goes(
     if len(streak) > 1 or not 0 < at < len(judged) - 1:
         return False
     around = [runs[each].cells.get(cell) for each in judged[at - 1 : at + 2]]
-    subjects = {each and each.wheel and (each.wheel.sha256, each.suites_digest) for each in around}
+    subjects = {
+        each and each.wheel and (each.wheel.sha256, each.suites_digest, *each.packages.items())
+        for each in around
+    }
     return len(subjects) == 1 and None not in subjects
 
 

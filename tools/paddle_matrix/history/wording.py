@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from packaging.version import InvalidVersion, Version
 
 from paddle_matrix.config.selectors import ranking_version
+from paddle_matrix.grid.packages import PackageChange, package_changes, spell_changes
 from paddle_matrix.grid.stored import StoredCell
 from paddle_matrix.history import trends as states
 from paddle_matrix.history.runs import PastRun, Timeline
@@ -46,7 +47,12 @@ def headline(timeline: Timeline, trends: Sequence[Trend]) -> str:
 
 def without_verdict(run: PastRun) -> list[str]:
     lost = (cell for cell in run.cells.values() if cell.status in (Status.BROKEN, Status.MISSING))
-    return [one_line(f"{each.id} is {each.status} in {run.id}: {each.reason}") for each in lost]
+    sentences = []
+    for each in lost:
+        sentences.append(one_line(f"{each.id} is {each.status} in {run.id}: {each.reason}"))
+        if changes := package_changes(each.last_green_packages, each.packages):
+            sentences.append(f"Packages changed since it was green: {spell_changes(changes)}.")
+    return sentences
 
 
 def sections(trends: Sequence[Trend]) -> dict[str, list[Entry]]:
@@ -70,6 +76,8 @@ def sentences(trend: Trend) -> Iterator[str]:
         else:
             yield f"It has failed since {trend.failing_since.id}{known}."
             yield from _what_changed(trend.last_good, trend.failing_since, trend.cell)
+            if changes := packages_behind(trend):
+                yield f"Packages changed: {spell_changes(changes)}."
     elif trend.fixed_in:
         yield f"It has passed since {trend.fixed_in.id}."
     elif trend.state == states.REMOVED:
@@ -89,6 +97,11 @@ def _what_changed(good: PastRun, bad: PastRun, cell: str) -> Iterator[str]:
         yield f"Last good: {good.id}, on the same wheel: {_build(new)}.{suites}"
     else:
         yield f"Last good: {good.id}, {_build(old)}. First bad: {_build(new)}.{suites}"
+
+
+def packages_behind(trend: Trend) -> list[PackageChange]:
+    old, new = (run and run.cells.get(trend.cell) for run in (trend.last_good, trend.failing_since))
+    return package_changes(old.packages, new.packages) if old and new else []
 
 
 def _build(cell: StoredCell) -> str:

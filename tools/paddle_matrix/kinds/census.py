@@ -64,6 +64,7 @@ CENSUS = Kind(
     runs_one_test=True,
     required_by=lambda policy: policy.census,
     gaps=lambda matrix, policy, cell, record, cases: [],
+    command="paddle-matrix census {}",
     how_to_run=lambda cell: f"Run it: paddle-matrix census {cell.id}{wheel_options(cell)}",
     summaries=_coverage,
 )

@@ -9,9 +9,9 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import LOADERS
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.config.promise import CHECKPOINT_LOADER, is_promised
-from paddle_matrix.config.schema import Policy
+from paddle_matrix.config.schema import BUILTIN_SUITES, Policy
 from paddle_matrix.kinds.kind import Gap, Kind, wheel_options
-from paddle_matrix.project.sources import builtin_source
+from paddle_matrix.project.sources import Source, builtin_source, named_sources
 from paddle_matrix.results.model import (
     FAILING,
     PASSING,
@@ -27,9 +27,19 @@ WRITE = builtin_source("jobs", "exchange_write.py")
 READ = builtin_source("jobs", "exchange_read.py")
 
 _LEGEND = (
-    "Models read with the right numbers, of all. F failed, ! crashed or hung, k known issue, "
+    "Reads that passed, of all. F failed, ! crashed or hung, k known issue, "
     "i incompatible, x wrong numbers, w not written, s skipped."
 )
+
+
+def _sources(matrix: Matrix) -> list[Source]:
+    suites = matrix.file.exchange.suites or [BUILTIN_SUITES]
+    return named_sources(matrix, "exchange.suites", suites, READ)
+
+
+def _settings(matrix: Matrix) -> object:
+    file, promise = matrix.file, msgspec.to_builtins(matrix.file.promise)
+    return [promise, file.deselect, file.pytest_args] if file.exchange.own_suites else promise
 
 
 def _how_to_run(cell: Cell) -> str:
@@ -42,7 +52,10 @@ def _unread_writers(
     """An exchange of a cell with itself alone is green, and shows nothing."""
     if not policy.exchange:
         return
-    read = {case.subject.writer for case in cases.values()}
+    is_own = bool(matrix.file.exchange.own_suites)
+    # With suites of its own, a project asks about those. A test that skipped has read nothing.
+    reads = (case for case in cases.values() if case.subject.saved or not is_own)
+    read = {c.subject.writer for c in reads if not is_own or c.outcome is not Outcome.SKIPPED}
     reader, promise = (cell.axes["ir"], cell.wheels.version), matrix.file.promise
     ways = (*LOADERS, CHECKPOINT_LOADER)
 
@@ -56,25 +69,32 @@ def _unread_writers(
             and any(is_promised(promise, name, writer=side, reader=reader) for name in ways)
         )
 
-    writers = matrix.exchange_cells(matrix.cells)
+    writers = matrix.exchange_cells(matrix.in_plan(matrix.cells))
     if unread := [each.id for each in writers if each.id not in read and is_owed(each)]:
-        problem = f"exchange did not read the models of {some_of(unread)}"
+        problem = (
+            f"exchange did not read the {'files' if is_own else 'models'} of {some_of(unread)}"
+        )
         yield Gap("missing", problem, _how_to_run(cell))
 
 
 def _tables(by_reader: Mapping[str, TestResults]) -> list[Table]:
     """For each loader, readers down and writers across."""
-    loads: dict[str, dict[str, dict[str, TestResults]]] = {}
+    loads: dict[tuple[bool, str], dict[str, dict[str, TestResults]]] = {}
     for reader, cases in by_reader.items():
         for test, case in cases.items():
             if case.subject.writer:
-                by_writer = loads.setdefault(case.subject.loader, {}).setdefault(reader, {})
+                way = not case.subject.saved, case.subject.loader
+                by_writer = loads.setdefault(way, {}).setdefault(reader, {})
                 by_writer.setdefault(case.subject.writer, {})[test] = case
-    in_order = sorted(loads, key=lambda name: (*LOADERS, name).index(name))
-    return [_table(loader, loads[loader]) for loader in in_order]
+    in_order = sorted(loads, key=lambda way: (way[0], ("", *LOADERS, way[1]).index(way[1])))
+    return [_table(_title(*way), loads[way]) for way in in_order]
 
 
-def _table(loader: str, loads: Mapping[str, Mapping[str, TestResults]]) -> Table:
+def _title(is_builtin: bool, loader: str) -> str:
+    return "Exchange" + " of your files" * (not is_builtin) + f" through {loader}" * bool(loader)
+
+
+def _table(title: str, loads: Mapping[str, Mapping[str, TestResults]]) -> Table:
     writers = sorted({each for row in loads.values() for each in row}, key=natural)
     rows, marks = [], {}
     for down, reader in enumerate(sorted(loads, key=natural)):
@@ -84,7 +104,7 @@ def _table(loader: str, loads: Mapping[str, Mapping[str, TestResults]]) -> Table
                 worst = functools.reduce(worse, cases.values())
                 marks[down, across] = Mark(worst.outcome, reader, list(cases))
     header = ["reader \\ writer", *writers]
-    return Table(f"Exchange through {loader}", header, rows, _LEGEND, marks)
+    return Table(title, header, rows, _LEGEND, marks)
 
 
 def _score(loads: TestResults) -> str:
@@ -109,13 +129,14 @@ def _marks(case: TestResult) -> str:
 EXCHANGE = Kind(
     name="exchange",
     subfolder="exchange",
-    sources=lambda matrix: [READ],
+    sources=_sources,
     cells=Matrix.exchange_cells,
-    settings=lambda matrix: msgspec.to_builtins(matrix.file.promise),
+    settings=_settings,
     runs_one_test=True,
     resumes=False,
-    required_by=lambda policy: policy.exchange,
+    required_by=lambda policy: bool(policy.exchange),
     gaps=_unread_writers,
+    command="paddle-matrix exchange {} --writer matrix",
     how_to_run=_how_to_run,
     tables=_tables,
 )

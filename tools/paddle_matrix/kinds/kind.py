@@ -41,9 +41,10 @@ class Kind:
     required_by: Callable[[Policy], bool]
     gaps: Callable[[Matrix, Policy, Cell, Record, TestResults], Iterable[Gap]]
     how_to_run: Callable[[Cell], str]
+    command: str  # that gives a cell this result; {} stands for its id
     outside_signoff: tuple[str, ...] = ()  # the files of its tests, if sign-off has to ignore it
 
-    # IssueMatcher it: from each cell's cases
+    # Showing it: from each cell's cases
     tables: Callable[[Mapping[str, TestResults]], list[Table]] = lambda by_cell: []
     summaries: Callable[[Mapping[str, Record]], list[Table]] = lambda by_cell: []  # from records
 

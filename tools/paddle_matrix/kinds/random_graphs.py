@@ -41,6 +41,7 @@ RANDOM = Kind(
     is_judged_anew=False,  # its causes were found by running smaller graphs
     required_by=lambda policy: False,
     gaps=lambda matrix, policy, cell, record, cases: [],
+    command="paddle-matrix census {} --random 2000",
     how_to_run=lambda cell: (
         f"Run it: paddle-matrix census {cell.id} --random 2000{wheel_options(cell)}"
     ),

@@ -22,7 +22,7 @@ def _skipped_files(
         for test, case in cases.items():
             if matches_test(pattern, test):
                 by_file.setdefault(test.partition("::")[0], []).append(case)
-        if not by_file:
+        if not by_file and not record.quick:  # which may leave whole files out
             problem = f"no test of the required suite {pattern!r} ran"
             yield Gap("skipped", problem, "Correct the policy's `suites`.", pattern)
         for file, own in sorted(by_file.items()):
@@ -47,5 +47,6 @@ SUITES = Kind(
     runs_one_test=True,
     required_by=lambda policy: True,
     gaps=_skipped_files,
+    command="paddle-matrix run {}",
     how_to_run=lambda cell: f"Run it: paddle-matrix run {cell.id}{wheel_options(cell)}",
 )

@@ -4,9 +4,10 @@ import fnmatch
 import functools
 import os
 import re
-import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+
+from paddle_matrix.project.git import ask_git
 
 MAX_FILES = 200_000
 
@@ -129,12 +130,5 @@ def _ignored_by_files() -> _Ignored:
 
 def _git(folder: Path, *arguments: str) -> set[Path] | None:
     """The paths that git prints, or None where it gives no answer."""
-    # A git hook that runs this tool points these at its own repository.
-    elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    env = {name: value for name, value in os.environ.items() if name not in elsewhere}
-    command = ["git", "-C", str(folder), *arguments, "-z"]
-    try:
-        ran = subprocess.run(command, env=env, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return {folder / os.fsdecode(name) for name in ran.stdout.split(b"\0") if name}
+    said = ask_git(folder, *arguments, "-z")
+    return None if said is None else {folder / name for name in said.split("\0") if name}

@@ -35,10 +35,14 @@ def builtin_source(*parts: str) -> Source:
 
 def sources_of(matrix: Matrix) -> list[Source]:
     """What the matrix's `suites` key names."""
-    own = [suite for suite in matrix.file.suites if suite != BUILTIN_SUITES]
-    sources = [builtin_source()] if BUILTIN_SUITES in matrix.file.suites else []
+    return named_sources(matrix, "suites", matrix.file.suites, builtin_source())
+
+
+def named_sources(matrix: Matrix, key: str, suites: Sequence[str], builtin: Source) -> list[Source]:
+    own = [suite for suite in suites if suite != BUILTIN_SUITES]
+    sources = [builtin] if BUILTIN_SUITES in suites else []
     if own:
-        sources.append(user_source(own, matrix.path.parent, f"{matrix.path}: suites"))
+        sources.append(user_source(own, matrix.path.parent, f"{matrix.path}: {key}"))
     return sources
 
 

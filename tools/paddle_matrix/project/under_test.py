@@ -3,9 +3,10 @@
 import contextlib
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 from paddle_matrix.config.packages import LocalEntry, local_entry
 from paddle_matrix.errors import UsageError
@@ -54,16 +55,33 @@ class UnderTest:
         A build of the copy sees nothing that is ignored, or that an earlier build left.
         """
         lines = list(self._lines)
-        copies: dict[Path, Path] = {}  # uv takes two copies of one package for a conflict
+        for path, place in self._places.items():
+            _copy(next(each for each in self._packages if each.path == path), folder / place)
         for package in self._packages:
-            if package.path not in copies:
-                copies[package.path] = folder / str(len(copies)) / package.path.name
-                _copy(package, copies[package.path])
-            entry, copy = package.entry, copies[package.path]
-            uri = copy.as_uri()
+            entry, uri = package.entry, (folder / self._places[package.path]).as_uri()
             line = f"{entry.name}{entry.extras} @ {uri}" if entry.name else uri + entry.extras
             lines.append(f"{line} ; {entry.marker}" if entry.marker else line)
         return "\n".join(lines) + "\n"
+
+    def as_installed(self, origins: Mapping[str, str]) -> tuple[str, list[str]]:
+        """The same requirements with each package by its name, and those names.
+
+        `origins` has the URL that each package of an environment was installed from.
+        """
+        lines, names = list(self._lines), []
+        for package in self._packages:
+            ending = f"/{self._places[package.path].as_posix()}"
+            for name, url in origins.items():
+                if url.startswith("file:") and unquote(url).rstrip("/").endswith(ending):
+                    lines.append(name + package.entry.extras)
+                    names.append(name)
+        return "\n".join(lines) + "\n", names
+
+    @property
+    def _places(self) -> dict[Path, Path]:
+        """Of the staged copies. uv takes two copies of one package for a conflict."""
+        paths = dict.fromkeys(package.path for package in self._packages)
+        return {path: Path(str(number), path.name) for number, path in enumerate(paths)}
 
     @property
     def _home(self) -> Path:

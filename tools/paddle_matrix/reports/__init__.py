@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from paddle_matrix.grid.model import Grid
 
-FORMATS = ("text", "markdown", "html", "json", "junit", "csv", "github")
+FORMATS = ("text", "markdown", "html", "json", "junit", "csv", "github", "svg")
 
 
 def render(grid: "Grid", format_name: str) -> str:

@@ -56,7 +56,7 @@ def render(
         no_verdict=views.by_reason(grid, (Status.BROKEN, Status.MISSING)),
         causes=[] if grid.advice else causes.failures(grid),
         to_look_at=causes.to_look_at(grid),
-        left_out=views.left_out(grid),
+        remarks=views.remarks(grid),
         tables=grid.all_tables[len(leading) :],
         is_wordy=lambda table: any(len(text) > _WORDY for row in table.rows for text in row[1:]),
         rows_of=lambda tests: str([row_of[test] for test in tests]),

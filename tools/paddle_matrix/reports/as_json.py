@@ -6,10 +6,11 @@ from typing import Any
 import msgspec
 
 from paddle_matrix.grid.model import GRID_SCHEMA, Column, Grid
+from paddle_matrix.grid.packages import package_changes
 from paddle_matrix.grid.stored import started_of, stored_cell
 from paddle_matrix.results.model import NO_SUBJECT, Outcome
 
-_OF_ITS_RUN = ("wheel", "commit", "suites_digest", "filters")
+_OF_ITS_RUN = ("wheel", "commit", "suites_digest", "filters", "quick", "packages")
 
 
 def render(grid: Grid) -> str:
@@ -50,10 +51,14 @@ def _cell(column: Column) -> dict[str, Any]:
     entry: dict[str, Any] = {**cell, "counts": column.counts}
     if column.axes:
         entry |= {"axes": column.axes, "kinds": column.kinds}
+    stored = stored_cell(column)
     if column.records:
-        stored = stored_cell(column)
         entry |= {name: getattr(stored, name) for name in _OF_ITS_RUN}
         entry |= {"deselected": column.deselected, "dropped": column.dropped}
+    if stored.last_green_packages:
+        entry["last_green_packages"] = stored.last_green_packages
+    if changes := package_changes(column.last_green_packages, column.packages):
+        entry["package_changes"] = changes
     if column.anew:
         entry["judged_anew"] = column.anew
     if counted := [record.coverage for record in column.records.values() if record.coverage]:
@@ -76,6 +81,7 @@ def _test(test: str, columns: list[Column]) -> dict[str, Any]:
         "about": subject if subject != NO_SUBJECT else None,
         "issues": {cell: case.issue for cell, case in others.items() if case.issue},
         "failures": {cell: case.failure for cell, case in others.items() if case.failure},
+        "locations": {cell: case.location for cell, case in others.items() if case.location},
         "off_label": [cell for cell, case in others.items() if case.off_label],
         "largest_errors": errors,
     }

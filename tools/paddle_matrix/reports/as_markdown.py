@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from paddle_matrix.grid import causes, views
 from paddle_matrix.grid.model import Advice, Column, Comparison, Grid
-from paddle_matrix.reports.markdown import code, document, escape, prose, table
+from paddle_matrix.reports.markdown import block, code, document, escape, prose, table
 from paddle_matrix.results.model import NEUTRAL, Status
 from paddle_matrix.text import Table, plural, some_of
 
 _MAX_TESTS_OF_A_CAUSE = 20
+_MAX_OPEN_ROWS = 10
 _FAILURES = "Failures, by cause"
 
 
@@ -41,8 +42,12 @@ def lines(grid: Grid, heading: str = "") -> Iterator[str]:
     yield from _reasons("Cells with no verdict", grid, Status.BROKEN, Status.MISSING)
     yield from _advice(grid.advice) if grid.advice else _causes(_FAILURES, causes.failures(grid))
     yield from _causes("To look at", causes.to_look_at(grid))
-    for sentence in views.left_out(grid):
+    for sentence in views.remarks(grid):
         yield from (escape(sentence), "")
+    if not grid.answer and (counts := views.counts(grid)).rows:
+        yield from (f"### {counts.title}", "", *table(counts.header, counts.rows))
+    if not heading:  # such a document lists them itself
+        yield from _known_failures(grid)
     yield from _tables(grid.all_tables[len(grid.tables) * bool(grid.answer) :])
     yield from _reasons("Cells that did not run", grid, *NEUTRAL)
 
@@ -51,6 +56,17 @@ def release_notes(comparison: Comparison, level: str) -> Iterator[str]:
     notes = views.release_notes(comparison)
     if notes.rows:
         yield from (f"{level} {escape(notes.title)}", "", *table(notes.header, notes.rows))
+
+
+def _known_failures(grid: Grid) -> Iterator[str]:
+    for owner, failures in views.known_failures(grid.columns).items():
+        rows = ([each.note.id, each.note.summary, some_of(each.tests, 2)] for each in failures)
+        listed = table(["Known issue", "What happens", "Tests"], rows)
+        title = f"Failed as expected: {plural(len(failures), 'known issue')} of {owner}"
+        if len(failures) > _MAX_OPEN_ROWS:
+            yield from (f"<details><summary>{title}</summary>", "", *listed, "</details>", "")
+        else:
+            yield from (f"### {title}", "", *listed)
 
 
 def _tables(tables: list[Table]) -> Iterator[str]:
@@ -86,6 +102,8 @@ def _causes(title: str, found: list[causes.Cause]) -> Iterator[str]:
         yield from (f"### {title}", "")
     for cause in found:
         yield f"- **{cause.outcome}**, {plural(cause.count, 'time')}: {code(cause.message)}"
+        if cause.locations:
+            yield f"  - At {code(some_of(cause.locations))}"
         for test, columns in list(cause.places.items())[:_MAX_TESTS_OF_A_CAUSE]:
             yield f"  - {code(test)} in {escape(some_of([column.id for column in columns]))}"
         if len(cause.places) > _MAX_TESTS_OF_A_CAUSE:
@@ -96,4 +114,6 @@ def _causes(title: str, found: list[causes.Cause]) -> Iterator[str]:
             yield f"  - Repeat: {code(cause.command)}"
         if cause.explain_command:
             yield f"  - Explain: {code(cause.explain_command)}"
+        if cause.trace:
+            yield from ("", block(cause.trace, "  "), "")
     yield ""

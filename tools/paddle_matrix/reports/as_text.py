@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from paddle_matrix.grid import causes, views
 from paddle_matrix.grid.model import Advice, Column, Comparison, Grid
 from paddle_matrix.grid.release_notes import NOT_COMPARED, UNCHANGED
-from paddle_matrix.reports.terminal import command_lines, cut, document, table, wrap
+from paddle_matrix.reports.terminal import command_lines, cut, document, quotation, table, wrap
 from paddle_matrix.results.model import NEUTRAL, Status, spell_counts
 from paddle_matrix.text import Table, plural, printable, some_of
 
@@ -13,6 +13,7 @@ _MAX_CAUSES = 30
 _MAX_TESTS_OF_A_CAUSE = 5
 _MAX_CHANGES_OF_A_KIND = 40
 _MAX_NAMED_FAULTS = 6
+_MAX_NAMED_ISSUES = 3
 _MORE = "the HTML and JSON formats have them all"
 
 
@@ -71,12 +72,10 @@ def _overview(grid: Grid) -> Iterator[str]:
     overview = views.overview(grid)
     if overview.rows and not grid.tables:
         rows = [
-            [name, *(views.label(column, "passed ({})") if column else "" for column in columns)]
+            [name, *(views.label(column) if column else "" for column in columns)]
             for name, columns in overview.rows.items()
         ]
         yield from table([["", *overview.releases]], rows)
-        if any(text.startswith("passed (") for row in rows for text in row):
-            yield from ("In brackets: tests that failed as known issues of Paddle.", "")
     if overview.others:
         yield from table([], [[column.id, views.label(column)] for column in overview.others])
 
@@ -101,6 +100,9 @@ def _causes(title: str, found: list[causes.Cause]) -> Iterator[str]:
         if len(cause.places) > _MAX_TESTS_OF_A_CAUSE:
             yield f"    and {plural(len(cause.places) - _MAX_TESTS_OF_A_CAUSE, 'more test')}"
         yield from wrap(f"{plural(cause.count, 'time')} in {some_of(cause.cells, 8)}", "    ")
+        if cause.locations:
+            yield from wrap(f"at {some_of(cause.locations)}", "    ")
+        yield from quotation(cause.trace, "    ")
         yield from wrap(printable(cause.citation), "    ") if cause.citation else ()
         for command in filter(None, (cause.command, cause.explain_command)):
             yield from command_lines(command, "    ")
@@ -137,7 +139,10 @@ def _cells(grid: Grid) -> Iterator[str]:
     ran = [column for column in grid.columns if column.cases and not grid.tables]
     for column in sorted(ran, key=lambda column: column.status is Status.PASSED):
         yield from wrap(f"{column.id}: {spell_counts(column.counts)}")
-    for sentence in views.left_out(grid):
+    for owner, failures in views.known_failures(ran).items():
+        names = some_of([each.note.id for each in failures], _MAX_NAMED_ISSUES)
+        yield from wrap(f"Known issues of {owner}: {names}")
+    for sentence in views.remarks(grid):
         yield from wrap(sentence)
     left_out = views.by_reason(grid, NEUTRAL)
     for (status, reason), columns in left_out.items():

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from paddle_matrix.text import one_line, printable_name
+from paddle_matrix.text import one_line, printable, printable_name
 
 # GitHub drops a step summary over 1 MiB without a word. This leaves room for a sign-off beside it.
 MAX_BYTES = 900_000
@@ -24,6 +24,12 @@ def prose(text: str) -> str:
 
 def code(text: str) -> str:
     return f"<code>{escape(text).replace(_ENTITIES['@'], '&#64;')}</code>"
+
+
+def block(text: str, indent: str = "") -> str:
+    """As one piece, so that a document is never cut inside it."""
+    inert = re.sub(r"[&<>@`]|(?<=\])\(", lambda found: f"&#{ord(found[0])};", printable(text))
+    return "\n".join(indent + line for line in f"<pre>\n{inert}\n</pre>".split("\n"))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:

@@ -33,6 +33,13 @@ def cut(text: str, width: int = WIDTH) -> str:
     return text if cell_len(text) <= width else chop_cells(text, width - 3)[0] + "..."
 
 
+def quotation(text: str, indent: str) -> Iterator[str]:
+    """Lines as they are, behind a bar. A long one goes on for a few more."""
+    width = WIDTH - len(indent) - 2
+    for line in text.expandtabs(4).splitlines():
+        yield from (f"{indent}| {piece}" for piece in chop_cells(cut(line, 3 * width), width))
+
+
 def command_lines(command: str, indent: str) -> list[str]:
     """A command that can still be pasted, however many lines it takes."""
     try:

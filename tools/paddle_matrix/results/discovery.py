@@ -16,7 +16,7 @@ from paddle_matrix.files import MIB
 from paddle_matrix.results import xml_input
 from paddle_matrix.results.junit_reader import Report, read_record, read_report
 from paddle_matrix.results.model import JudgedAnew, Record, Result
-from paddle_matrix.results.store import JUNIT_FILE, RECORD_FILE, REPEAT_FOLDER
+from paddle_matrix.results.store import COVERAGE_FOLDER, JUNIT_FILE, RECORD_FILE, REPEAT_FOLDER
 from paddle_matrix.results.xml_input import MAX_FILE_SIZE, Unreadable
 from paddle_matrix.text import one_line, printable_name
 
@@ -25,7 +25,8 @@ MAX_ARCHIVE_FILES = 100_000
 MAX_ARCHIVE_NESTING = 4
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
-_UNRELATED_FOLDERS = ("__MACOSX", "__pycache__", ".git", ".nox", ".tox", ".venv", REPEAT_FOLDER)
+_NO_RESULTS = {REPEAT_FOLDER, COVERAGE_FOLDER}  # ours, inside a folder of results
+_UNRELATED_FOLDERS = ("__MACOSX", "__pycache__", ".git", ".nox", ".tox", ".venv", *_NO_RESULTS)
 
 
 @dataclass
@@ -80,6 +81,8 @@ def _is_wanted(name: str) -> bool:
 
 
 def _files_under(path: Path, named: bool) -> Iterator[Path]:
+    if not named and COVERAGE_FOLDER in path.parts:
+        return
     if not path.is_dir():
         # A glob such as results/*/* also matches the logs; a file given by name is always read.
         if named or _is_wanted(path.name):
@@ -146,7 +149,7 @@ def _read_archive(
     wanted = [
         (name, each)
         for name, each in members
-        if _is_wanted(name.name) and not each.is_dir() and REPEAT_FOLDER not in name.parts
+        if _is_wanted(name.name) and not each.is_dir() and _NO_RESULTS.isdisjoint(name.parts)
     ]
     budget.size -= sum(each.file_size for _, each in wanted)
     budget.files -= len(members)

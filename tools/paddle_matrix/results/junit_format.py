@@ -64,6 +64,7 @@ class CaseData(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     faults: tuple[Fault, ...] = ()
     unpromised: bool = False
     varies: bool = False
+    location: str = ""
 
 
 def data_of(case: TestResult) -> str:
@@ -71,7 +72,7 @@ def data_of(case: TestResult) -> str:
     subject = None if case.subject == NO_SUBJECT else case.subject
     fields = case.failure, case.largest_error, case.off_label, case.xfail, case.withheld
     for_judging = case.faults, case.unpromised, case.varies
-    data = msgspec.json.encode(CaseData(subject, *fields, *for_judging))
+    data = msgspec.json.encode(CaseData(subject, *fields, *for_judging, case.location))
     return "" if data == b"{}" else data.decode()
 
 

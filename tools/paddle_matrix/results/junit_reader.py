@@ -246,6 +246,7 @@ def _own_case(
         data.faults,
         data.unpromised,
         data.varies,
+        printable(data.location),
     )
 
 

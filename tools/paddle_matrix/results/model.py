@@ -44,6 +44,7 @@ class Status(StrEnum):
 FAILING = frozenset(
     {Outcome.CRASHED, Outcome.TIMEOUT, Outcome.ERROR, Outcome.FAILED, Outcome.MISSING}
 )
+RAISED = frozenset({Outcome.ERROR, Outcome.FAILED})  # in a process that lived on
 PASSING = frozenset({Outcome.PASSED, Outcome.FIXED, Outcome.FLAKY})
 NOT_GREEN = frozenset({Status.BROKEN, Status.FAILED, Status.MISSING})
 NEUTRAL = (Status.UNAVAILABLE, Status.UNSUPPORTED)
@@ -60,6 +61,7 @@ class Subject(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     calls: str = ""  # of a census case: Paddle's functions and layers, as in conv2d+relu
     operators: str = ""  # in its export, with spaces between them
     workaround: str = ""  # the id of the known issue whose workaround it runs
+    saved: str = ""  # the user's `@saved` folders that it writes or reads, with spaces between them
 
 
 NO_SUBJECT = Subject()
@@ -85,6 +87,7 @@ class TestResult(msgspec.Struct, frozen=True, gc=False):
     faults: tuple[Fault, ...] = ()  # of every attempt, for judging it anew
     unpromised: bool = False  # a read of another cell's export, which may fail
     varies: bool = False  # a known failure whose size differs from run to run
+    location: str = ""  # of a failure: its innermost line in the project, as in mylib/io.py:12
 
     @property
     def ended_process(self) -> bool:
@@ -133,6 +136,7 @@ class IssueNote(msgspec.Struct, frozen=True):
     workaround: str
     upstream: str = ""
     owner: str = ""
+    own: bool = False  # listed by the project, and not among the tool's entries about Paddle
 
 
 class IssuesUsed(msgspec.Struct, frozen=True):
@@ -204,6 +208,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     observed: dict[str, Any] = {}
     wheel: Wheel | None = None
     packages: dict[str, str] = {}
+    last_green_packages: dict[str, str] = {}  # as of the last green run into its folder
+    library: dict[str, str] = {}  # the version of each of the project's own packages, by name
     under_test: dict[str, str] = {}  # the hash of each of the project's own packages
     from_checkout: list[str] = []  # their modules that the tests took from there, so none is proved
     variables: dict[str, str] = {}
@@ -211,6 +217,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     suites_digest: str = ""
     project: ProjectFiles | None = None
     project_files: dict[str, str] = {}  # the hash of each that git tracks, if they are few
+    quick: bool = False  # it ran the matrix's quick plan
     filters: list[str] = []
     other_suites: list[str] = []  # that `--suite` gave
     deselected: list[str] = []  # the tests and files that were left out

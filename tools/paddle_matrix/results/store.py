@@ -12,8 +12,8 @@ import msgspec
 
 from paddle_matrix.files import digest_of, write_atomically
 from paddle_matrix.outputs import is_our_page, require_output_folder, start_of
-from paddle_matrix.results.junit_format import result_xml
-from paddle_matrix.results.model import Result
+from paddle_matrix.results.junit_format import MERGED_PROPERTY, build_suite, document, result_xml
+from paddle_matrix.results.model import Record, Result, Status
 from paddle_matrix.results.private import private_folder
 
 DEFAULT_RESULTS = Path("results")
@@ -25,6 +25,8 @@ REPEAT_FOLDER = ".repeat"  # where a repeat of one test leaves the evidence alon
 ABOUT_EXPORT_FILE = "about.json"
 
 EXPORTS_FOLDER = "exports"
+COVERAGE_FOLDER = "cell-coverage"
+EMPTY_SHARD_FILE = "empty-shard.xml"
 
 _OF_A_CELL = (JUNIT_FILE, RECORD_FILE, LOG_FILE)
 _RECORD_START = re.compile(rb'\{\s*"schema": \d+,\s*"id": "[^"]+",\s*"kind": ')
@@ -64,6 +66,8 @@ def retire(folder: Path) -> None:
         elif (folder / name).exists():
             os.truncate(folder / name, 0)
     (folder / RECORD_FILE).unlink(missing_ok=True)
+    if (folder / COVERAGE_FOLDER / f".coverage.{folder.name}").is_file():
+        shutil.rmtree(folder / COVERAGE_FOLDER, ignore_errors=True)
     for place in (folder, private_folder(folder)):
         for about in (place / EXPORTS_FOLDER).glob(f"{'[0-9a-f]' * 12}/{ABOUT_EXPORT_FILE}"):
             shutil.rmtree(about.parent, ignore_errors=True)
@@ -76,6 +80,24 @@ def write_result(folder: Path, result: Result) -> None:
     write_atomically(folder / RECORD_FILE, json.dumps(msgspec.to_builtins(record), indent=1) + "\n")
     write_atomically(folder / JUNIT_FILE, report)
     (folder / LOG_FILE).touch()
+
+
+def write_empty_shard(results: Path) -> None:
+    """A report of no cell, so that the shard's folder exists and merges like the others."""
+    file = results / EMPTY_SHARD_FILE
+    require_output_folder("--results", results, [file], lambda f: _REPORT_START in start_of(f))
+    write_atomically(file, document([build_suite("empty shard", {MERGED_PROPERTY: "1"}, [])]))
+
+
+def last_green_packages(folder: Path) -> dict[str, str]:
+    """What was installed when the cell was last green in this folder, as far as it tells."""
+    try:
+        record = msgspec.json.decode((folder / RECORD_FILE).read_bytes(), type=Record)
+    except (OSError, msgspec.DecodeError, RecursionError):
+        return {}
+    if record.status is Status.PASSED and not record.filters:
+        return record.packages
+    return record.last_green_packages
 
 
 def _has_other_links(path: Path) -> bool:

@@ -34,6 +34,7 @@ _OF_A_RESULT = {
     "id": "the cell",
     "kind": "the kind of result",
     "filters": "--suite or pytest's arguments",
+    "quick": "the plan",
     "matrix_digest": "the matrix",
     "writers": "the writers",
 }

@@ -17,16 +17,19 @@ from msgspec.structs import replace
 from paddle_matrix import system
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.envs.failures import InstallError, NotForThisMachine
+from paddle_matrix.envs.integrity import site_folders
 from paddle_matrix.envs.machine import why_device_is_absent
 from paddle_matrix.envs.resolving import candidate_wheel
 from paddle_matrix.envs.store import Environment, EnvironmentStore
 from paddle_matrix.envs.uv import Log
 from paddle_matrix.faults.judging import notes_on
+from paddle_matrix.project.source_map import SourceMap
 from paddle_matrix.results.attempts import cases_of, merged
-from paddle_matrix.results.model import Record, Result, Status, Verdict, decide
+from paddle_matrix.results.model import Record, Result, Status, TestResults, Verdict, decide
 from paddle_matrix.results.plan import PlanWriter, planned
-from paddle_matrix.results.store import LOG_FILE, write_result
+from paddle_matrix.results.store import LOG_FILE, last_green_packages, write_result
 from paddle_matrix.running.job import Job
+from paddle_matrix.running.line_coverage import keep_coverage
 from paddle_matrix.running.log_copy import copying_log
 from paddle_matrix.running.progress import Progress
 from paddle_matrix.running.supervisor import Supervisor
@@ -54,10 +57,12 @@ class Run:
     only: Mapping[str, list[str] | None] = field(default_factory=dict)  # and with which tests
 
     @classmethod
-    def start(cls, job: Job, results: Path, plan: Sequence[Cell], parallel: int = 1) -> "Run":
+    def start(
+        cls, job: Job, results: Path, plan: Sequence[Cell], parallel: int = 1, refresh: bool = False
+    ) -> "Run":
         """A command's first round. `dataclasses.replace` gives another in the same environments."""
         job.require_supervisable()
-        return cls(job, results, plan, parallel, EnvironmentStore(job.matrix.path))
+        return cls(job, results, plan, parallel, EnvironmentStore(job.matrix.path, refresh=refresh))
 
     def folder(self, cell: Cell) -> Path:
         return self.job.kind.folder(self.results, cell.id)
@@ -81,6 +86,8 @@ class Run:
             wheel=candidate_wheel(cell.wheels),
             matrix_digest=job.kind.matrix_digest(job.matrix, cell),
             suites_digest=job.evidence.digest,
+            last_green_packages=last_green_packages(self.folder(cell)),
+            quick=job.matrix.is_quick,
             filters=[*job.filters, *pytest_options_let_in(cell, job.matrix.file.pass_env)],
             other_suites=[printable(each) for each in job.other_suites],
             writers=dict(job.read_from),
@@ -135,6 +142,25 @@ def prepare(
         return Verdict(Status.BROKEN, f"install failed: {cause}")
 
 
+def _source_map(job: Job, cell: Cell, environment: Environment) -> SourceMap:
+    evidence = job.evidence
+    files = evidence.tracked | evidence.for_pytest | evidence.package_files(cell.local_packages)
+    sites = site_folders(environment.overlay) if environment.overlay else []
+    return SourceMap(evidence.folder, files, sites)
+
+
+def _located(cases: TestResults, job: Job, sources: SourceMap) -> TestResults:
+    """Each failure with its line in the project."""
+    own = next((source for source in job.sources if not source.builtin), None)
+    if own is None:
+        return cases
+    traced = {test: case for test, case in cases.items() if case.detail}
+    return cases | {
+        test: replace(case, location=sources.location(case.detail, own.root))
+        for test, case in traced.items()
+    }
+
+
 def _run_tests(
     run: Run, cell: Cell, environment: Environment, pending: Record, progress: Progress
 ) -> Result:
@@ -143,6 +169,7 @@ def _run_tests(
     cores = max(system.usable_cores() // run.parallel, 1)
     variables = cell_variables(cell, environment, job.matrix.file.pass_env, cores)
     secrets = secrets_in(variables, cell)
+    sources = _source_map(job, cell, environment)
     with tempfile.TemporaryDirectory(prefix="paddle-matrix-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
         parameters = scratch / "parameters.json"
@@ -164,11 +191,16 @@ def _run_tests(
         )
         with copying_log(supervisor.log, run.folder(cell) / LOG_FILE, secrets):
             supervisor.run()
+            folder, python = run.folder(cell), environment.python
+            if problem := keep_coverage(scratch, folder, python, variables, sources):
+                with supervisor.log.open("a", encoding="utf-8") as log:
+                    log.write(problem)
         uses = supervisor.file_uses()
 
     findings = supervisor.findings
     left_out = findings.collection.left_out
     cases = job.amend(cell, findings.observed.get("paddle", ""), supervisor.cases)
+    cases = _located(cases, job, sources)
     kept, from_checkout = findings.keeper.kept, findings.from_checkout
     project, project_files = job.evidence.after_run(cell.local_packages, uses)
     coverage = job.cover(cell, run.folder(cell) / LOG_FILE)
@@ -192,6 +224,7 @@ def _run_tests(
         observed=findings.observed,
         wheel=environment.manifest.wheel,
         packages=environment.manifest.packages,
+        library=environment.library,
         under_test={} if from_checkout else environment.under_test,
         from_checkout=sorted(from_checkout),
         project=project,

@@ -22,10 +22,11 @@ _START = (
 )
 
 
-def run_in_foreground(job: Job, cell: Cell) -> bool:
+def run_in_foreground(job: Job, cell: Cell, *, refresh: bool = False) -> bool:
     """Whether some test ran and none failed. Nothing supervises it, so it leaves no result."""
     with contextlib.ExitStack() as resources:
-        environment = prepare(cell, EnvironmentStore(job.matrix.path), resources, say)
+        store = EnvironmentStore(job.matrix.path, refresh=refresh)
+        environment = prepare(cell, store, resources, say)
         if isinstance(environment, Verdict):
             raise MatrixError(f"{cell.id} is {environment.status}: {environment.reason}")
         scratch = Path(

@@ -56,6 +56,7 @@ class Job:
     cover: Callable[[Cell, Path], Coverage | None] = lambda cell, log: None
     read_from: Mapping[str, str] = field(default_factory=dict)  # for `Record.writers`
     runs_workarounds: bool = False
+    exchanging: str = ""  # "write" or "read": what becomes of the tests that use `@saved`
     split: bool = False  # `-j` divides each cell's tests, and the cells run one after another
 
     def require_supervisable(self) -> None:

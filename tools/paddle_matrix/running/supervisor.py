@@ -27,6 +27,7 @@ from paddle_matrix.results.model import (
 from paddle_matrix.running.findings import Broken, Findings
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.keeping import Keeper
+from paddle_matrix.running.line_coverage import MEASURED_FOLDER
 from paddle_matrix.running.restarting import RestartingRunner
 from paddle_matrix.running.second_run import settled
 from paddle_matrix.running.splitting import Share, joined, open_shares
@@ -175,6 +176,8 @@ class Supervisor:
             "project": "" if source.builtin else str(self.job.evidence.folder),
             "withheld": sorted(os.environ.keys() - self.variables.keys()),
             "journal": str(self._journal),
+            "exchanging": self.job.exchanging,
+            "coverage": str(self.scratch / MEASURED_FOLDER),
             "fork": self._fork_point(source),
             # pytest's traces parse the source of every frame, which takes longer than most tests.
             "plain_traces": self.job.split and not chose_style,

@@ -13,6 +13,8 @@ def check_every_entry_matches(job: Job, collected: Collection[str]) -> None:
     """An entry that matches no test is an error, unless it is about files that did not run."""
     if any("::" in target for source in job.sources for target in source.targets):
         return
+    if job.exchanging and not all(source.builtin for source in job.sources):
+        return  # it takes only some of a file's tests, and gives them other ids
     files: dict[str, list[str]] = {}
     for test in collected:
         files.setdefault(test.partition("::")[0], []).append(test)

@@ -11,10 +11,12 @@ from paddle_matrix.config.schema import Waiver
 from paddle_matrix.config.selectors import describe, matches_test, selects
 from paddle_matrix.grid.compare import compare_with_previous
 from paddle_matrix.grid.model import Column, Comparison, Grid
-from paddle_matrix.results.model import PASSING
+from paddle_matrix.results.model import PASSING, Record
+from paddle_matrix.signoff.library import Library, library_of
 from paddle_matrix.signoff.refusals import EVIDENCE, Refusal, find_refusals
 from paddle_matrix.signoff.requirements import Requirements
 from paddle_matrix.signoff.staleness import CurrentInputs
+from paddle_matrix.text import natural
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,24 @@ class Decision:
 
     @functools.cached_property
     def since(self) -> Comparison | None:
-        """For the release notes: the baseline, or else an earlier release among the results."""
-        return self.grid.comparison or compare_with_previous(self.grid, self.required.subject)
+        """For the release notes: the baseline, or else Paddle's release before, if that ran."""
+        if self.grid.comparison or self.library:
+            return self.grid.comparison
+        return compare_with_previous(self.grid, self.required.subject)
+
+    @functools.cached_property
+    def library(self) -> Library | None:
+        return library_of(self.records, self.required.matrix.path.resolve().parent)
+
+    @property
+    def releases(self) -> list[str]:
+        """Those that it is about. An approval leaves out any on which a waiver stands for proof."""
+        proved = (c for c in self.columns if not PASSING.isdisjoint(c.counts) or not self.approved)
+        return sorted({column.axes["paddle"] for column in proved}, key=natural)
+
+    @property
+    def records(self) -> list[Record]:
+        return [record for column in self.columns for record in column.records.values()]
 
     @property
     def columns(self) -> list[Column]:

@@ -30,11 +30,18 @@ def headline(decision: Decision) -> str:
     required = decision.required
     verdict = "APPROVED" if decision.approved else "REFUSED"
     cells = plural(len(required.cells), "required cell")
-    return f"{verdict}: Paddle {required.subject} under policy {required.name} ({cells})"
+    subject = f"Paddle {some_of(decision.releases, 20)}"
+    if decision.library:
+        subject = printable_name(f"{decision.library} on {subject}")
+    plan = ", for the quick plan only" * required.matrix.is_quick
+    return f"{verdict}: {subject} under policy {required.name}{plan} ({cells})"
 
 
 def as_text(decision: Decision) -> str:
-    lines = list(grid_text.release_notes(decision.since)) if decision.since else []
+    lines = []
+    if decision.library and (own := _issues_in_force(decision, own=True)).rows:
+        lines += terminal.wrap(f"{own.title}: {some_of([row[0] for row in own.rows], 20)}")
+    lines += grid_text.release_notes(decision.since) if decision.since else ()
     for refusal in decision.refusals[:_MAX_REFUSALS_IN_TEXT]:
         where = f"{refusal.cell}, {refusal.test}" if refusal.test else refusal.cell
         lines += terminal.wrap(printable_name(f"* {refusal.kind}: {where}: {refusal.problem}"))
@@ -62,7 +69,11 @@ def as_markdown(decision: Decision) -> str:
         yield from (f"# {markdown.escape(headline(decision))}", "")
         yield from (f"Decided on {decision.day} by paddle-matrix {__version__}.", "")
         for table in _tables(decision):
-            yield from (f"## {table.title}", "", *markdown.table(table.header, table.rows))
+            yield from (
+                f"## {markdown.escape(table.title)}",
+                "",
+                *markdown.table(table.header, table.rows),
+            )
 
     results = grid_markdown.lines(decision.grid, "All results, whether required, waived or neither")
     return markdown.document(itertools.chain(lines(), results))
@@ -83,6 +94,9 @@ def as_json(decision: Decision) -> str:
         "date": decision.day,
         "tool": __version__,
         "release": required.subject,
+        "releases": decision.releases,
+        "library": decision.library,
+        "plan": "quick" if required.matrix.is_quick else "whole",
         "policy": {"name": required.name, **msgspec.structs.asdict(required.policy)},
         "baseline": comparison and comparison.against,
         "faults_since": decision.since and decision.since.against,
@@ -126,32 +140,32 @@ def documents(decision: Decision) -> dict[str, str]:
     }
 
 
-def _records(decision: Decision) -> list[Record]:
-    return [record for column in decision.columns for record in column.records.values()]
-
-
 def _known_issues(decision: Decision) -> list[IssueNote]:
-    notes = {note.id: note for record in _records(decision) for note in record.known_issues}
-    return list(notes.values())
+    notes = {note.id: note for record in decision.records for note in record.known_issues}
+    return sorted(notes.values(), key=lambda note: not note.own)
 
 
 def _tables(decision: Decision) -> list[Table]:
     refusals = [[r.kind, r.cell, r.test or "", r.problem, r.fix] for r in decision.refusals]
-    issues = [[note.id, note.summary, note.workaround] for note in _known_issues(decision)]
     packages = {
         _build(record): ", ".join(f"{name} {version}" for name, version in record.packages.items())
-        for record in _records(decision)
+        for record in decision.records
         if record.packages
     }
-    own = {entry for record in _records(decision) for entry in record.under_test.items()}
+    own = {entry for record in decision.records for entry in record.under_test.items()}
     skips = [
         [each.kind, each.reason, str(each.count), some_of(each.messages)]
         for each in skips_in(decision.columns)
     ]
     absent = [[*row] for row in decision.absent.items()]
-    in_force = Table("Known issues in force", ["Id", "What happens", "Workaround"], issues)
+    ours, paddles = (_issues_in_force(decision, own=whose) for whose in (True, False))
+    if decision.since:  # the notes on a release of Paddle have all of its faults
+        notes = views.release_notes(decision.since)
+        issues = [ours, notes] if decision.library else [notes]
+    else:
+        issues = [ours, paddles]
     tables = [
-        views.release_notes(decision.since) if decision.since else in_force,
+        *issues,
         Table("Refusals", ["Kind", "Cell", "Test", "Problem", "What to do"], refusals),
         _wheels(decision),
         Table("Packages under test", ["Entry", "SHA-256"], [[*row] for row in sorted(own)]),
@@ -161,6 +175,14 @@ def _tables(decision: Decision) -> list[Table]:
         Table("Installed packages", ["Beside", "Packages"], [[*row] for row in packages.items()]),
     ]
     return [table for table in tables if table.rows]
+
+
+def _issues_in_force(decision: Decision, *, own: bool) -> Table:
+    notes = (note for note in _known_issues(decision) if note.own == own)
+    rows = [[note.id, note.summary, note.workaround] for note in notes]
+    project = ", ".join(decision.library.packages) if decision.library else "this project"
+    title = f"Known issues of {printable_name(project) if own else 'Paddle'}"
+    return Table(title, ["Id", "What happens", "Workaround"], rows)
 
 
 def _build(record: Record) -> str:
@@ -178,7 +200,7 @@ def _wheels(decision: Decision) -> Table:
             f"{r.wheel.hashed} sha256 {r.wheel.sha256}",
             f"commit {r.observed.get('commit')}",
         )
-        for r in _records(decision)
+        for r in decision.records
         if r.wheel and r.observed
     }
     return Table("Wheels", ["Wheel", "Hash", "Commit"], [[*row] for row in sorted(rows)])

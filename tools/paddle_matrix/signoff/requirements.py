@@ -7,7 +7,7 @@ from pathlib import Path
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.config.schema import Policy, Release
-from paddle_matrix.config.selectors import NEWEST, Facts, names_value, selects
+from paddle_matrix.config.selectors import Facts, names_value
 from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.kinds import KINDS
 from paddle_matrix.results.discovery import Found
@@ -42,9 +42,15 @@ class Requirements:
 
 
 def requirements_of(
-    matrix: Matrix, name: str, found: Sequence[Found], release: str | None
+    matrix: Matrix, name: str | None, found: Sequence[Found], release: str | None
 ) -> Requirements:
     policies = matrix.file.policy
+    name = name or (next(iter(policies)) if len(policies) == 1 else "release")
+    if not policies:
+        raise UsageError(
+            f"{matrix.path}: policy: there is none. For one that requires every cell, add the "
+            "lines [policy.release] and cells = {}."
+        )
     if name not in policies:
         raise UsageError(f"{matrix.path}: policy.{name}: no such policy. {suggest(name, policies)}")
     candidates = _candidates(found)
@@ -59,12 +65,8 @@ def requirements_of(
     if subject not in labels:
         raise UsageError(f"--release: there is no {subject!r}. {suggest(subject, labels)}")
 
-    def is_named(cell: Cell) -> bool:
-        also = (NEWEST,) if cell.axes["paddle"] == subject else ()
-        facts = {**cell.facts, "paddle": (*cell.facts["paddle"], *also)}
-        return selects(policies[name].cells, facts)
-
-    named = list(filter(is_named, matrix.cells))
+    policy = matrix.policy(name)
+    named = matrix.in_plan(matrix.named_by(policy.cells, subject))
     cells = [cell for cell in named if cell.supported]
     if not cells:
         raise UsageError(
@@ -76,10 +78,11 @@ def requirements_of(
             "the release's `devices` leave it out",
         )
         for device in matrix.file.device
-        if names_value(policies[name].cells, "device", device)
+        if names_value(policy.cells, "device", device)
+        and not matrix.is_quick  # which may leave a device to the whole plan
         and all(cell.axes["device"] != device for cell in cells)
     }
-    return Requirements(matrix, name, policies[name], subject, cells, lacking)
+    return Requirements(matrix, name, policy, subject, cells, lacking)
 
 
 def with_found_candidates(matrix: Matrix, found: Sequence[Found]) -> Matrix:

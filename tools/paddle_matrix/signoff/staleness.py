@@ -10,6 +10,7 @@ from packaging.version import Version
 from paddle_matrix.config.candidate import WheelFile
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.known_issues import Entry
+from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.errors import UsageError
 from paddle_matrix.grid.model import Grid
 from paddle_matrix.kinds import KINDS
@@ -45,9 +46,14 @@ class CurrentInputs:
         self.absent |= changes.absent
         if changes.problem:
             yield changes.problem
-        if record.matrix_digest != KINDS[record.kind].matrix_digest(self._matrix, cell):
+        if record.quick and not self._matrix.is_quick:
+            yield "it ran the quick plan, and this sign-off is for the whole one"
+        elif record.matrix_digest != KINDS[record.kind].matrix_digest(self._plan_of(record), cell):
             yield f"it ran under another matrix: {self._matrix.path} now defines it otherwise"
         yield from self._other_wheel(cell, record)
+
+    def _plan_of(self, record: Record) -> Matrix:
+        return self._matrix if record.quick else self._matrix.whole_plan()
 
     def _evidence_for(self, record: Record) -> Evidence:
         """Also for a filtered run, since a waiver may let that through."""

@@ -7,7 +7,8 @@ name: Paddle matrix
 
 on:
   push:
-    branches: [main]
+    branches: [@BRANCH@]
+    tags: ["**"]
   pull_request:
   schedule:
     - cron: "17 2 * * *"
@@ -16,10 +17,17 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 env:
   PADDLE_MATRIX_SOURCE: "@SOURCE@"
   # What the jobs write and upload. It is new in each run, so it holds no file of yours.
   OUT: .paddle-matrix/ci-${{ github.run_id }}
+  # A pull request runs the matrix's quick plan, if it has one. The nightly meets new dependencies.
+  QUICK: ${{ github.event_name == 'pull_request' && 'yes' || '' }}
+  REFRESH: ${{ github.event_name == 'schedule' && 'yes' || '' }}
 
 jobs:
   plan:
@@ -28,6 +36,9 @@ jobs:
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
       cells: ${{ steps.plan.outputs.cells }}
+      exchange_cells: ${{ steps.plan.outputs.exchange_cells }}
+      exchange_matrix: ${{ steps.plan.outputs.exchange_matrix }}
+      write_matrix: ${{ steps.plan.outputs.write_matrix }}
       census_matrix: ${{ steps.plan.outputs.census_matrix }}
       census_cells: ${{ steps.plan.outputs.census_cells }}
     env:
@@ -47,7 +58,7 @@ jobs:
       - id: plan
         run: >-
           paddle-matrix plan --ci github "$CELLS" --hosted-only --enable "$DEVICES"
-          --outputs >> "$GITHUB_OUTPUT"
+          ${QUICK:+--quick} --outputs >> "$GITHUB_OUTPUT"
 
   run:
     name: run ${{ matrix.name }}
@@ -77,7 +88,9 @@ jobs:
         with:
           path: ~/.cache/paddle-matrix/envs
           key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
-      - run: paddle-matrix run "$CELLS" --plan "$PLAN" --results "$OUT/results" -j 2
+      - run: >-
+          paddle-matrix run "$CELLS" ${QUICK:+--quick} ${REFRESH:+--refresh}
+          --plan "$PLAN" --results "$OUT/results" -j 2
       # Each attempt keeps its own results, so a test that passes only on a re-run shows as flaky.
       - uses: actions/upload-artifact@v6
         if: always()
@@ -89,12 +102,54 @@ jobs:
         if: runner.environment == 'github-hosted'
         run: find ~/.cache/paddle-matrix/envs -maxdepth 2 -name projects -exec rm -rf {} + || true
 
+  # The next four run only if the matrix asks for them. Here, what your tests save stays on the runner.
+  exchange:
+    name: exchange ${{ matrix.name }}
+    needs: plan
+    if: needs.plan.outputs.exchange_matrix != ''
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.exchange_matrix) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    env:
+      CELLS: ${{ matrix.cells }}
+      PYTHONS: ${{ matrix.pythons }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        id: python
+        with:
+          python-version: "3.11"
+      - run: python -m pip install "$PADDLE_MATRIX_SOURCE"
+      - run: for python in $PYTHONS; do uv python install "$python"; done
+      - uses: actions/cache@v5
+        if: runner.environment == 'github-hosted'
+        with:
+          path: ~/.cache/paddle-matrix/envs
+          key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
+      - run: >-
+          paddle-matrix exchange "$CELLS" ${QUICK:+--quick} ${REFRESH:+--refresh}
+          --results "$OUT/results" -j 2
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: results-exchange-${{ matrix.name }}-${{ github.run_attempt }}
+          path: ${{ env.OUT }}/results/
+          include-hidden-files: true
+      - name: Keep the project's own packages out of the cache
+        if: runner.environment == 'github-hosted'
+        run: find ~/.cache/paddle-matrix/envs -maxdepth 2 -name projects -exec rm -rf {} + || true
+
   write:
     name: write ${{ matrix.name }}
     needs: plan
+    if: needs.plan.outputs.write_matrix != ''
     strategy:
       fail-fast: false
-      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+      matrix: ${{ fromJSON(needs.plan.outputs.write_matrix) }}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 90
     env:
@@ -116,7 +171,9 @@ jobs:
         with:
           path: ~/.cache/paddle-matrix/envs
           key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
-      - run: paddle-matrix exchange "$CELLS" --archive "$OUT/models" --write-only
+      - run: >-
+          paddle-matrix exchange "$CELLS" ${QUICK:+--quick} ${REFRESH:+--refresh}
+          --archive "$OUT/models" --write-only
       - uses: actions/upload-artifact@v6
         if: always()
         with:
@@ -131,10 +188,10 @@ jobs:
   read:
     name: read ${{ matrix.name }}
     needs: [plan, write]
-    if: ${{ !cancelled() && needs.plan.result == 'success' }}
+    if: ${{ !cancelled() && needs.plan.outputs.write_matrix != '' }}
     strategy:
       fail-fast: false
-      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+      matrix: ${{ fromJSON(needs.plan.outputs.write_matrix) }}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 90
     env:
@@ -162,8 +219,8 @@ jobs:
           path: ${{ env.OUT }}/models
           merge-multiple: true
       - run: >-
-          paddle-matrix exchange "$CELLS" --plan "$PLAN" --results "$OUT/results"
-          --archive "$OUT/models" --read-only -j 2
+          paddle-matrix exchange "$CELLS" ${QUICK:+--quick} ${REFRESH:+--refresh}
+          --plan "$PLAN" --results "$OUT/results" --archive "$OUT/models" --read-only -j 2
       - uses: actions/upload-artifact@v6
         if: always()
         with:
@@ -201,7 +258,7 @@ jobs:
         with:
           path: ~/.cache/paddle-matrix/envs
           key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
-      - run: paddle-matrix census "$CELLS" --results "$OUT/results" -j 2
+      - run: paddle-matrix census "$CELLS" ${REFRESH:+--refresh} --results "$OUT/results" -j 2
       - uses: actions/upload-artifact@v6
         if: always()
         with:
@@ -214,12 +271,13 @@ jobs:
 
   # Make this the required check. It always runs, since a skipped job counts as a success.
   report:
-    needs: [plan, run, read, census]
+    needs: [plan, run, exchange, read, census]
     if: always()
     runs-on: ubuntu-latest
     timeout-minutes: 15
     env:
       PLAN: ${{ needs.plan.outputs.cells }}
+      EXCHANGE_PLAN: ${{ needs.plan.outputs.exchange_cells }}
       CENSUS_PLAN: ${{ needs.plan.outputs.census_cells }}
       POLICY: ${{ vars.PADDLE_MATRIX_POLICY || 'cpu' }}
     steps:
@@ -250,12 +308,13 @@ jobs:
       - name: Merge
         run: |
           history=.paddle-matrix/history
-          plans=(--plan "$PLAN" --plan-exchange "$PLAN" --plan-census "$CENSUS_PLAN")
+          plans=(--plan "$PLAN" --plan-exchange "$EXCHANGE_PLAN" --plan-census "$CENSUS_PLAN")
           mkdir -p "$history"
           last=$(find "$history" -name '*.json' | sort | tail -n 1)
           if [ -n "$last" ]; then plans+=(--baseline "$last"); fi
           grid() { paddle-matrix grid "$OUT/results" "${plans[@]}" "$@"; }
           grid -o "$OUT/report/grid.html" || true
+          grid -o "$OUT/report/grid.svg" || true
           grid --format markdown >> "$GITHUB_STEP_SUMMARY" || true
           grid --format github || true
           grid -o "$history/$(date -u +%Y%m%dT%H%M%SZ).json" || true
@@ -274,7 +333,9 @@ jobs:
           key: paddle-matrix-history-${{ github.run_id }}-${{ github.run_attempt }}
       - name: Sign off
         if: always()
-        run: paddle-matrix signoff "$OUT/results" --policy "$POLICY" -o "$OUT/report/signoff"
+        run: >-
+          paddle-matrix signoff "$OUT/results" ${QUICK:+--quick} --policy "$POLICY"
+          -o "$OUT/report/signoff"
       - uses: actions/cache/save@v5
         if: failure()
         with:

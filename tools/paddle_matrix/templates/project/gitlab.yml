@@ -15,8 +15,16 @@ plan:
   script:
     - python -m pip install "$PADDLE_MATRIX_SOURCE"
     - mkdir -p .paddle-matrix
+    # Other branches and merge requests run the matrix's quick plan. A schedule resolves anew.
+    - |
+      how=
+      case "$CI_PIPELINE_SOURCE:${CI_COMMIT_BRANCH:-}" in
+        schedule:*) how=--refresh ;;
+        push: | "push:$CI_DEFAULT_BRANCH") ;;
+        push:* | merge_request_event:*) how=--quick ;;
+      esac
     - >-
-      paddle-matrix plan --ci gitlab "$PADDLE_MATRIX_CELLS"
+      paddle-matrix plan --ci gitlab "$PADDLE_MATRIX_CELLS" $how
       --hosted-only --enable "$PADDLE_MATRIX_DEVICES" > .paddle-matrix/pipeline.yml
   artifacts:
     paths: [.paddle-matrix/pipeline.yml]
