@@ -145,8 +145,8 @@ def _written_for(request: pytest.FixtureRequest) -> Written | None:
     written: Written | None = given.get(WRITER_PARAMETER)
     if written is None and getattr(request.config, "cellkit_is_reading", False):
         pytest.fail(
-            "pytest cannot run this test once for each writer. Make it a plain function, or a "
-            "method of a class that is no unittest.TestCase.",
+            "This test cannot run once for each writer. Have it take the @saved fixture as an "
+            "argument, outside any unittest.TestCase.",
             pytrace=False,
         )
     return written

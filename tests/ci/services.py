@@ -32,7 +32,8 @@ paddle-matrix() {
         return
     fi
     out=$(grep -o '[^ ]*/ci-[0-9]*' <<< "$words" | head -n 1)
-    kept=$SHARED_WORK/$({ echo "$words"; cat "$out"/models/*/*.json 2>&1; } | cksum | tr ' ' -)
+    kept=$({ echo "$words"; cat "$out"/models/*/*.json 2>&1 || :; } | md5sum | cut -c -9)
+    kept=$SHARED_WORK/$kept
     if [[ ! -d $kept ]]; then
         # On one core, the census starts one Paddle in place of two.
         taskset -c "$CORE" paddle-matrix "$@" > "$kept.log" 2>&1 || status=$?

@@ -91,7 +91,11 @@ def replay(written, cli, monkeypatch):
 class Readers:
     def __init__(self, run, cells):
         self.run, self.cells = run, cells
-        self.models = {(e["writer"], e["model"]): e for e in run.job.parameters["models"]}
+        self.models = {  # why each was not written, if it was not
+            (each["name"], model): each["not_written"].get(model)
+            for each in run.job.parameters["written"]["builtin"]
+            for model in each["subjects"]
+        }
 
     def outcomes(self, reads):
         """What the first reader's result holds, if these are its reads."""
@@ -156,7 +160,7 @@ def test_an_entry_is_never_overwritten(replay, archive):
     assert replay(OLD, "--archive", archive, "--write-only").status == 0
     assert contents(archive) == before
     manifest = json.loads((archive / OLD / "manifest.json").read_text())
-    assert manifest.items() >= {"schema": 1, "rtol": 1e-5, "atol": 1e-6}.items()
+    assert manifest.items() >= {"schema": 2, "rtol": 1e-5, "atol": 1e-6}.items()
 
 
 def timed_out(case):
@@ -168,12 +172,12 @@ def test_a_write_that_failed_is_never_green_and_is_tried_again(replay):
     own = replay(AST, "--archive", "models", change=timed_out)
     assert own.outcomes({})["test_write[mlp]"] == "timeout"
     other = replay(LEGACY, "--archive", "models")  # it is promised the two Predictors
-    assert other.models[AST, "mlp"]["not_written"] == "not written: no result"
+    assert other.models[AST, "mlp"] == "no result"
     assert other.weigh(AST, "mlp", "predictor", "skipped") == "missing"
     assert other.weigh(AST, "mlp", "jit", "skipped") == "skipped"
 
     again = replay(AST, "--archive", "models")
-    assert not again.models[AST, "mlp"]["not_written"]
+    assert not again.models[AST, "mlp"]
     assert Path(again.models[AST, "mlp"]["folder"], "model.pdiparams").is_file()
 
 

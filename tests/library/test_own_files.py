@@ -156,3 +156,15 @@ def test_damage_deep_in_an_entry_is_named(released, tmp_path):
     write(weights, "other")
     ran = tool(released / "project", "exchange", AST, "--archive", kept, "--read-only")
     assert (ran.status, f"{weights}: does not match its checksum" in ran.err) == (2, True), ran
+
+
+def test_a_pickle_of_objects_is_not_archived_unless_it_is_trusted(released, tmp_path):
+    project = shutil.copytree(released / "project", tmp_path / "project")
+    edit(project / LIBRARY, "layer.state_dict()", "{'kind': json.JSONDecoder}")
+    writing = ["exchange", OLD, "--archive", tmp_path / "kept", "--write-only"]
+    ran = tool(project, *writing)
+    assert (ran.status, "trust_pickles" in ran.err) == (2, True), ran
+    assert not (tmp_path / "kept").exists()
+    edit(project / "matrix.toml", "\n[exchange]\n", "\n[exchange]\ntrust_pickles = true\n")
+    assert tool(project, *writing).status == 0
+    assert list((tmp_path / "kept").rglob("layer.pdparams"))

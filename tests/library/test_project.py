@@ -120,7 +120,7 @@ def test_init_hides_no_results_folder_of_the_users(cli):
 def test_init_gives_the_lines_for_an_existing_noxfile(cli):
     write("noxfile.py", "import nox\n")
     said = cli("init").err
-    assert "Next: paddle-matrix run matrix" in said
+    assert "Next: paddle-matrix run\n" in said
     assert said.endswith('    register_sessions("matrix.toml")\n')
 
 

@@ -135,10 +135,11 @@ def _has_own_files(results: Path) -> bool:
 def next_step(folder: Path, source: str, *, full: bool) -> str:
     """A noxfile that was there before has none of the sessions yet."""
     cells, noxfile = "pir-cpu" if full else "matrix", folder / "noxfile.py"
+    command = f"paddle-matrix run {cells}".removesuffix(" matrix")
     if b"register_sessions" in noxfile.read_bytes():
         return f"Next: nox -s {cells}"
     return (
-        f"Next: paddle-matrix run {cells}\n"
+        f"Next: {command}\n"
         f"For the same as `nox -s {cells}`, install this tool beside nox:\n\n"
         f"    python -m pip install {quoted(f'paddle-matrix @ {_as_url(source)}')}\n\n"
         f"and add these lines to the end of {noxfile}:\n\n"

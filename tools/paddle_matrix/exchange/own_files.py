@@ -14,6 +14,7 @@ from paddle_matrix.exchange.archive import (
     require_harmless_pickles,
     writer_from,
 )
+from paddle_matrix.exports import pickles
 from paddle_matrix.files import digest_of
 from paddle_matrix.results.model import Result
 from paddle_matrix.running.job import Job
@@ -46,7 +47,10 @@ class OwnFiles:
                 folder = old.folder if old else self._archive / writer.name
                 add_models(folder, cell, result, staging / cell.id, writer.project)
             elif old and not self._is_current(old):
-                say(f"{old.folder} stays as it is: an archive keeps one entry for each version.")
+                say(
+                    f"Today's files are not archived: {old.folder} has this version already, "
+                    "from other code or settings. To keep both, raise your version."
+                )
 
     def entries(self) -> Mapping[str, Entry]:
         """Today's by their cells' ids, and earlier ones by names with the library's version."""
@@ -72,8 +76,8 @@ class OwnFiles:
             return
         try:
             require_harmless_pickles(entry)
-        except UsageError as error:
+        except pickles.NotOnlyData as error:
             raise UsageError(
-                f"{error} If only your own code writes this archive, set trust_pickles = true "
+                f"{error} Or, if only your own code writes this archive, set trust_pickles = true "
                 f"under [exchange] in {self._job.matrix.path}."
             ) from None

@@ -22,7 +22,7 @@ from paddle_matrix.running.job import Job
 
 WRITE_TEST = "suites/jobs/exchange_write.py"
 _OWN_WRITES = "(saved)"  # in place of a file, for a writer that left nothing
-_SAVED_NOTHING = "it saved nothing: no test of the suite uses a @saved function there"
+_SAVED_NOTHING = "this writer saved nothing: none of its selected tests uses a @saved function"
 
 
 def is_explained(model: SavedModel, job: Job) -> bool:
@@ -97,7 +97,7 @@ class Reading:
             return case if subject.saved or not promised else replace(case, outcome=Outcome.MISSING)
         case = replace(case, failure=Failure(stage="export"))
         if promised and not all(model and is_explained(model, self.settings) for model in lacking):
-            message = f"{case.message}. Have {writer.id} write it again"
+            message = f"{case.message}. Mend that in {writer.id}, and have it write again"
             return replace(case, outcome=Outcome.MISSING, message=message)
         issues = (m.case.issue for m in lacking if m and m.case.outcome is Outcome.KNOWN)
         return replace(case, issue=next(issues, "")) if promised else case
@@ -117,7 +117,7 @@ class Reading:
         for cell in self.expected:
             record = self.written[cell.id].record if cell.id in self.written else None
             if cell.id not in present and not (record and record.status is Status.UNAVAILABLE):
-                reason = record.reason if record else "the archive has no models of this writer"
+                reason = record.reason if record else "the archive has nothing from this writer"
                 lost[f"{file}::{cell.id}"] = TestResult(Outcome.MISSING, reason or _SAVED_NOTHING)
         return lost
 
@@ -127,7 +127,7 @@ class Reading:
         if job.pytest_arguments or job.matrix.is_quick:
             return {}
         read = {(c.subject.writer, n) for c in reads.values() for n in c.subject.saved.split()}
-        message = "the archive has it, and no test uses a @saved function of that name and file"
+        message = "archived, but no test reads it: was its @saved function renamed or moved?"
         return {
             f"{_OWN_WRITES}::{name}[@{writer}]": TestResult(Outcome.SKIPPED, message)
             for writer, entry in (self.own or {}).items()

@@ -52,6 +52,10 @@ _LONGEST_NAME = 200
 _NOT_NUMBERS = "holds a numpy array that is not one of plain numbers"
 
 
+class NotOnlyData(UsageError):
+    """A whole pickle, which could run code."""
+
+
 class _Refusal(Exception):
     pass
 
@@ -77,7 +81,7 @@ def require_harmless(path: Path, shown: Path | None = None) -> None:
             while data.tell() < size:  # a file may hold one pickle after another
                 reader.follow(cast("IO[bytes]", data))
     except _Refusal as refusal:
-        raise UsageError(
+        raise NotOnlyData(
             f"{shown}: its pickle {refusal}, so it is not given to Paddle. A pickle can run code, "
             "and may hold only numbers, text, lists, dictionaries and arrays. "
             "Have the model saved again with nothing else in it."
