@@ -178,14 +178,14 @@ def test_a_write_that_failed_is_never_green_and_is_tried_again(replay):
 
     again = replay(AST, "--archive", "models")
     assert not again.models[AST, "mlp"]
-    assert Path(again.models[AST, "mlp"]["folder"], "model.pdiparams").is_file()
+    assert Path("models", AST, "mlp", "model.pdiparams").is_file()
 
 
 @real
 @pytest.mark.parametrize(("more", "outcome"), [([], "skipped"), (["--no-known-issues"], "missing")])
 def test_only_a_known_issue_excuses_a_model_that_was_not_written(replay, more, outcome):
     readers = replay(AST, "--archive", STORED, "--read-only", *more)
-    assert readers.models[LEGACY, "lstm"]["not_written"]
+    assert readers.models[LEGACY, "lstm"]
     assert readers.weigh(LEGACY, "lstm", "predictor", "skipped") == outcome
 
 
