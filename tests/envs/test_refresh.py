@@ -26,6 +26,7 @@ def use(request, index, tmp_path):
 
     def enter(refresh=False, log=lambda text: None):
         store = EnvironmentStore(tmp_path / "matrix.toml", refresh=refresh)
+        store.ask_ahead([wheels])
         return store.use_any(wheels, log, local)
 
     return enter

@@ -5,7 +5,7 @@ import os
 import platform
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -39,6 +39,7 @@ from paddle_matrix.results.model import Wheel
 CACHE_VARIABLE = "PADDLE_MATRIX_CACHE"
 
 _OVERLAYS = "projects"
+_ASKED_AT_ONCE = 8
 _OWNER = "matrix-file"
 
 
@@ -79,6 +80,21 @@ class EnvironmentStore:
         self._latest: dict[str, Wheel] = {}
         self._under_test: dict[Sequence[str], UnderTest] = {}
         self._failures: dict[Path, InstallError] = {}
+
+    def ask_ahead(self, wanted: Iterable[WheelSet]) -> None:
+        """A refresh mostly waits for the index, so it asks about all environments at once."""
+
+        def ask(wheels: WheelSet) -> None:
+            interpreter = _first_usable(wheels)
+            path = interpreter and self._folder / _name(wheels, interpreter)
+            if path and path not in self._refreshed and (manifest := _stored_manifest(path)):
+                with contextlib.suppress(InstallError):  # its cell will ask again, and tell
+                    if is_current(path, wheels, manifest.wheel, lambda text: None):
+                        self._refreshed.add(path)
+
+        if self._refresh:
+            with system.threads(_ASKED_AT_ONCE) as pool:
+                list(pool.map(ask, set(wanted)))
 
     @contextlib.contextmanager
     def use_any(
@@ -236,10 +252,14 @@ def _why_no_python(wheels: WheelSet, without_wheel: Sequence[Interpreter]) -> st
     return "; ".join(reasons)
 
 
+def _first_usable(wheels: WheelSet) -> Interpreter | None:
+    usable = (each for each in interpreters(wheels.pythons) if not _was_passed_over(wheels, each))
+    return next(usable, None)
+
+
 def built_on(wheels: WheelSet) -> Interpreter | None:
     """The interpreter of the environment that a run would take with no install, if there is one."""
-    usable = (each for each in interpreters(wheels.pythons) if not _was_passed_over(wheels, each))
-    first = next(usable, None)
+    first = _first_usable(wheels)
     return first if first and read_manifest(environments_folder() / _name(wheels, first)) else None
 
 

@@ -55,6 +55,7 @@ def run_cells(
         if problem := run.job.evidence.problem:
             progress.say(f"--resume and sign-off will not accept these results: {problem}.")
         require_results_folder(run.results, map(run.folder, cells))
+        run.store.ask_ahead(cell.wheels for cell in cells if cell.supported)
         valid = _still_valid(run, cells, progress, insist=failed) if resume or failed else {}
         only = {name: _tests_to_run(each, failed=failed) for name, each in valid.items()}
         results = {name: valid[name].result for name, tests in only.items() if tests == []}
