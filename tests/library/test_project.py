@@ -180,6 +180,15 @@ def test_changed_packages_are_counted_from_the_last_green_run(cli):
     assert cell["package_changes"] == [{"name": "numpy", "before": "1", "after": "3"}]
 
 
+@pytest.mark.parametrize(("versions", "state"), [("1212", "failing"), ("1111", "flaky")])
+def test_failing_only_with_a_new_version_is_no_flake(cli, versions, state):
+    for run, version in enumerate(versions):
+        outcome = "failed" if run % 2 else "passed"
+        make_result(f"run-{run}", tests={"t.py::a": outcome}, packages={"numpy": version})
+    [test] = cli("history", *Path().glob("run-*"), "--format", "json").json["tests"]
+    assert test["state"] == state
+
+
 @pytest.mark.parametrize(
     ("trace", "location"),
     [

@@ -111,7 +111,8 @@ def _comes_and_goes(
 ) -> bool:
     """Several short streaks; or one failure between two passes, with nothing changed."""
     if len(failures) > 1:
-        return statistics.median(map(len, failures)) <= _SHORT_STREAK
+        is_brief = statistics.median(map(len, failures)) <= _SHORT_STREAK
+        return is_brief and not _follows_a_package(failures, judged, runs, cell)
     [streak] = failures
     at = judged.index(streak[0])
     if len(streak) > 1 or not 0 < at < len(judged) - 1:
@@ -122,6 +123,18 @@ def _comes_and_goes(
         for each in around
     }
     return len(subjects) == 1 and None not in subjects
+
+
+def _follows_a_package(
+    failures: list[list[int]], judged: list[int], runs: list[PastRun], cell: str
+) -> bool:
+    """As when each nightly meets a new version, and the runs between keep the cached one."""
+    failed = {at for streak in failures for at in streak}
+    cells = {at: runs[at].cells.get(cell) for at in judged}
+    had = {at: set(each.packages.items()) if each else set() for at, each in cells.items()}
+    in_every_failure = set.intersection(*(had[at] for at in failed))
+    in_passes = [had[at] for at in judged if at not in failed]
+    return all(in_passes) and bool(in_every_failure.difference(*in_passes))
 
 
 def _is_removed(runs: list[PastRun], cell: str, codes: list[int]) -> bool:
