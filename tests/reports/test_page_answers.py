@@ -201,7 +201,7 @@ def test_history_has_a_strip_and_a_plot_for_each_test(visit, runs):
     page = visit("history.html")
     first = page.locator("#strips article").first
     expect(first).to_contain_text(UPSAMPLE)
-    expect(first.locator(".strip span")).to_have_text(["K", "✗"])
+    expect(first.locator(".strip span")).to_have_text(["✓", "✗"])
     assert first.locator("polyline").get_attribute("points").count(",") == 4
     page.fill("#search", "mlp-jit sot")
     expect(page.locator("#strips article")).to_have_count(1)
