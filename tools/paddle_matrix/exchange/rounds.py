@@ -41,7 +41,7 @@ def exchange(
     with tempfile.TemporaryDirectory(prefix="paddle-matrix-") as name:
         scratch = Path(name)
         only = split_only_tests(job.pytest_arguments)[0]
-        if only and not any("@" in test for test in only):
+        if only and all(map(_is_write, only)):
             return _only_writing(writing, cells, writers, scratch)
         models = archive or scratch / "archive"
         entries = read_archive(models)
@@ -71,6 +71,11 @@ def exchange(
             own=own.entries() if own else None,
         )
         return run_cells(replace(run, job=reading.job()), cells)
+
+
+def _is_write(test: str) -> bool:
+    """By its id: it names no writer, and is in no class."""
+    return "@" not in test and test.count("::") == 1
 
 
 def _part(result: Result, *, is_own: bool) -> Result:
