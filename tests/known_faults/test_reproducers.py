@@ -108,7 +108,7 @@ def test_it_fails_as_listed_and_passes_with_its_workaround(name, releases, tmp_p
     if setting.writer:
         assert releases.fault_of(setting.writer[0], script, "--save") is None
     fault = releases.fault_of(setting.release, script)
-    for _ in range(4 if issue.intermittent and not fault else 0):
+    for _ in range(30 if issue.intermittent and not fault else 0):
         fault = fault or releases.fault_of(setting.release, script)
     may_pass = HAS_AVX512 and name.endswith("-avx512")
     assert is_listed(issue, fault) if fault else may_pass, (setting.release, fault)
