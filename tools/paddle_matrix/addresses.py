@@ -1,4 +1,4 @@
-"""IssueMatcher an index by its host alone, as a token can stand anywhere else in its address."""
+"""Showing an index by its host alone, as a token can stand anywhere else in its address."""
 
 import re
 
