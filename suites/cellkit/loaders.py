@@ -84,7 +84,7 @@ _TABLE: Sequence[Loader] = [
     _predictor("predictor-custom", "load_default_predictor", optimises=True, opt_in=True),
     Loader(
         "onnx",
-        "cellkit.converting:load_onnx",
+        "cellkit.onnx_loader:load_onnx",
         _BOTH_FORMATS,
         devices=("cpu",),
         packages={

@@ -13,7 +13,7 @@ import pytest
 
 from paddle_matrix.check.judging import Tolerance, weaknesses
 from paddle_matrix.check.model import Request, prepare_models
-from paddle_matrix.check.routes import open_bench
+from paddle_matrix.check.routes import open_runner
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.exports.arrays import load_arrays, numbers_of
 from support import AST, TOOL, tool_env, write
@@ -23,9 +23,9 @@ pytestmark = pytest.mark.paddle
 
 @pytest.fixture
 def prepare(models):
-    with open_bench(load_matrix(), None) as bench:
+    with open_runner(load_matrix(), None) as runner:
         yield lambda *paths, **flags: prepare_models(
-            [Request(models=[*map(Path, paths)], **flags)], bench
+            [Request(models=[*map(Path, paths)], **flags)], runner
         )
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from paddle_matrix.check import routes
 from paddle_matrix.config.known_issues import known_issues_of
-from paddle_matrix.running.lab import Labs
+from paddle_matrix.running.calls import CellPool
 
 
 @contextlib.contextmanager
@@ -15,14 +15,14 @@ def kept_running():
     """Each route still has a fork of its own."""
     opened, entries = {}, {}
 
-    class WarmLabs(Labs):
+    class WarmPool(CellPool):
         def __init__(self, *arguments):
             super().__init__(*arguments)
             self.arguments = arguments
 
         def get(self, cell):
             if cell.digest not in opened:
-                opened[cell.digest] = stack.enter_context(Labs(*self.arguments)).get(cell)
+                opened[cell.digest] = stack.enter_context(CellPool(*self.arguments)).get(cell)
             return opened[cell.digest]
 
     def known_issues_once(matrix):
@@ -34,7 +34,7 @@ def kept_running():
         return entries[settings]
 
     with contextlib.ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(routes, "Labs", WarmLabs)
+        patch.setattr(routes, "CellPool", WarmPool)
         for name in ("check", "explain"):
             command = importlib.import_module(f"paddle_matrix.commands.{name}")
             patch.setattr(command, "known_issues_of", known_issues_once)

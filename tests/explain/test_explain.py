@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from check.warm_cells import kept_running
 from models.planted import files_that_hold_any, found_in
 from paddle_matrix.check import routes
-from paddle_matrix.check.routes import Bench
+from paddle_matrix.check.routes import ExportRunner
 from paddle_matrix.explain import reproducer
 from paddle_matrix.explain.constants import constants_of, with_stand_ins
 from paddle_matrix.explain.shrinking import Shrinker, fewer
@@ -42,12 +42,14 @@ def _warm_cells():
 def _quick_and_steady(monkeypatch):
     """Scripts run in a fork of their cell. No workaround wins by the machine's speed with it."""
 
-    def in_a_fork(lab, command):
+    def in_a_fork(calls, command):
         code = f"import runpy, sys; sys.argv = {command!r}; runpy.run_path(sys.argv[0])"
-        return lab.call("timeit:timeit", 120, stmt=code, number=1).fault
+        return calls.call("timeit:timeit", 120, stmt=code, number=1).fault
 
     monkeypatch.setattr(reproducer, "fault_of_script", in_a_fork)
-    monkeypatch.setattr(Bench, "measure", lambda *_: {"runs": [0.002] * 3, "load": 1, "peak": 1})
+    monkeypatch.setattr(
+        ExportRunner, "measure", lambda *_: {"runs": [0.002] * 3, "load": 1, "peak": 1}
+    )
 
 
 def keep_releases(*versions):

@@ -37,10 +37,10 @@ WAYS = {
 def test_only_its_own_way_of_failing_counts(found, monkeypatch):
     def reproduces(status, output):
         fault = reproducer.fault_in(status, output)
-        monkeypatch.setattr(reproducer, "fault_of_script", lambda lab, command: fault)
+        monkeypatch.setattr(reproducer, "fault_of_script", lambda calls, command: fault)
         failing, route = SimpleNamespace(fault=WAYS[found][0]), SimpleNamespace(cell=None)
         finding = SimpleNamespace(script="", failing=failing, route=route, workaround=None)
-        reproducer.verify(finding, SimpleNamespace(lab=lambda cell: None))
+        reproducer.verify(finding, SimpleNamespace(calls=lambda cell: None))
         return finding.reproduces
 
     assert [name for name, (_, ending) in WAYS.items() if reproduces(*ending)] == [found]

@@ -1,4 +1,4 @@
-"""The other end of the runner's `Lab`: one call of one function, and its answer."""
+"""The other end of the runner's `CellCalls`: one call of one function, and its answer."""
 
 from __future__ import annotations
 

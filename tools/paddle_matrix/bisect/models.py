@@ -8,7 +8,7 @@ from paddle_matrix.check.causes import RouteResult, places_of, symptom
 from paddle_matrix.check.examination import Examination
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.report import Report
-from paddle_matrix.check.routes import Bench
+from paddle_matrix.check.routes import ExportRunner
 from paddle_matrix.errors import MatrixError
 from paddle_matrix.text import command_line, say
 
@@ -17,22 +17,22 @@ class ModelTrials:
     """The good end is tried first, and the bad one second."""
 
     def __init__(
-        self, model: Model, bench: Bench, line: Line, good: str, words: Sequence[str]
+        self, model: Model, runner: ExportRunner, line: Line, good: str, words: Sequence[str]
     ) -> None:
-        self._model, self._bench, self._line, self._words = model, bench, line, words
+        self._model, self._runner, self._line, self._words = model, runner, line, words
         self._good = good
-        self._examination = Examination(model, bench)
+        self._examination = Examination(model, runner)
         self._examination.cells.clear()
         self._not_followed: set[str] = set()  # the loaders that fail on the good release too
 
     def attempt(self, release: str) -> Trial:
-        examination, bench = self._examination, self._bench
+        examination, runner = self._examination, self._runner
         cell = self._line.cell(release).with_loaders(self._model.loaders)
         examination.cells.append(cell)
         say(f"{cell.id}: checking the model")
-        bench.labs.use(cell, lambda: examination.visit(cell))
-        bench.labs.rest(cell)
-        places = [each for each in places_of(examination, bench, []) if each.route.cell is cell]
+        runner.pool.use(cell, lambda: examination.visit(cell))
+        runner.pool.rest(cell)
+        places = [each for each in places_of(examination, runner, []) if each.route.cell is cell]
         failing = [each for each in places if each.judgement.fault]
         if release == self._good and failing:
             if len(failing) == len(places):
@@ -45,14 +45,14 @@ class ModelTrials:
             loaders = " and ".join(each.route.loader for each in failing)
             problem = f"No release between them broke it: {loaders} went wrong on {self._good} too"
             raise self._dead_end(problem, failing[0])
-        result = Report([examination], followed, bench, self._words).result(cell)
+        result = Report([examination], followed, runner, self._words).result(cell)
         return Trial.of(release, result.record)
 
     def _dead_end(self, problem: str, place: RouteResult) -> MatrixError:
         assert place.judgement.fault is not None
         cell, loader = place.route.cell.id, place.route.loader
         said = f"{problem} ({place.route}: {symptom(place.judgement.fault)})."
-        if cell not in self._bench.matrix.by_id or place.is_of_other_format or place.is_unproved:
+        if cell not in self._runner.matrix.by_id or place.is_of_other_format or place.is_unproved:
             return MatrixError(f"{said} Choose another release for --good, or another --loader.")
         flags = ["--on", cell, *self._model.flags_for(loader), *self._words]
         command = command_line(["paddle-matrix", "explain", str(self._model.path), *flags])

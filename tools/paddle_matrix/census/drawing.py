@@ -10,7 +10,7 @@ from paddle_matrix.config.known_issues import load_known_issues
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.errors import UsageError
 from paddle_matrix.results.model import Verdict
-from paddle_matrix.running.lab import Lab, Labs
+from paddle_matrix.running.calls import CellCalls, CellPool
 from paddle_matrix.text import plural, say
 
 PROBES = "cellkit.hunting.probes"
@@ -34,12 +34,12 @@ def draw(matrix: Matrix, names: Sequence[str]) -> dict[str, str]:
     listed = sorted({case for e in entries for each in e.issue.matchers for case in each.cases})
     cell, lines = home_cell(matrix), []
     say(f"Drawing {plural(len(names), 'graph')} in {cell.id}.")
-    with Labs(matrix, [PROBES]) as labs:
-        lab = labs.get(cell)
-        if isinstance(lab, Verdict):
-            raise UsageError(f"--random: the graphs are drawn in {cell.id}, but: {lab.reason}")
+    with CellPool(matrix, [PROBES]) as pool:
+        calls = pool.get(cell)
+        if isinstance(calls, Verdict):
+            raise UsageError(f"--random: the graphs are drawn in {cell.id}, but: {calls.reason}")
         for start in range(0, len(names), _BATCH):
-            lines += _grow(lab, names[start : start + _BATCH], listed)
+            lines += _grow(calls, names[start : start + _BATCH], listed)
     return dict(zip(names, lines, strict=True))
 
 
@@ -52,15 +52,17 @@ def home_cell(matrix: Matrix) -> Cell:
     return next(itertools.chain(newest, matrix.default_cells()))
 
 
-def _grow(lab: Lab, names: Sequence[str], listed: list[str], attempt: int = 1) -> list[str]:
+def _grow(calls: CellCalls, names: Sequence[str], listed: list[str], attempt: int = 1) -> list[str]:
     """Eager mode may crash on shapes that nobody meant. That graph is then drawn anew."""
     seeds = [f"{name}/{attempt}" for name in names]
     limit = _SECONDS + _SECONDS_A_GRAPH * len(names)
-    answer = lab.call(f"{PROBES}:grow", limit, seeds=seeds, listed=listed)
+    answer = calls.call(f"{PROBES}:grow", limit, seeds=seeds, listed=listed)
     if answer.fault is None:
         return list(answer.value)
     if half := len(names) // 2:
-        return [*_grow(lab, names[:half], listed), *_grow(lab, names[half:], listed)]
+        return [*_grow(calls, names[:half], listed), *_grow(calls, names[half:], listed)]
     if attempt == _ATTEMPTS:
-        raise UsageError(f"--random: {lab.cell.id} cannot draw {names[0]}: {answer.fault.message}")
-    return _grow(lab, names, listed, attempt + 1)
+        raise UsageError(
+            f"--random: {calls.cell.id} cannot draw {names[0]}: {answer.fault.message}"
+        )
+    return _grow(calls, names, listed, attempt + 1)

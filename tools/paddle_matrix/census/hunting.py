@@ -14,9 +14,9 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.faults.matching import observed_facts
 from paddle_matrix.results.model import FAILING, Result, TestResults
 from paddle_matrix.running.batch import retire_results, run_cells
+from paddle_matrix.running.calls import CellCalls, CellPool
 from paddle_matrix.running.cell import Run
 from paddle_matrix.running.job import Job
-from paddle_matrix.running.lab import Lab, Labs
 from paddle_matrix.running.repeating import split_only_tests
 from paddle_matrix.text import plural, say
 
@@ -45,10 +45,10 @@ def _diagnosed(job: Job, cell: Cell, lines: Mapping[str, str], cases: TestResult
     diagnosed: TestResults = {}
 
     def diagnose() -> None:
-        lab = labs.get(cell)
-        assert isinstance(lab, Lab)
-        shrinker = Shrinker(lab, Path(scratch), job.timeout)
-        facts = observed_facts(cell.axes, lab.observed)
+        calls = pool.get(cell)
+        assert isinstance(calls, CellCalls)
+        shrinker = Shrinker(calls, Path(scratch), job.timeout)
+        facts = observed_facts(cell.axes, calls.observed)
         diagnoser = Diagnoser(shrinker, Recogniser(job.known_issues, facts, shrinker))
         for name, own in by_graph.items():
             diagnosed.update(diagnoser.diagnose(lines[name], own))
@@ -57,7 +57,7 @@ def _diagnosed(job: Job, cell: Cell, lines: Mapping[str, str], cases: TestResult
         say(f"{cell.id}: shrinking {plural(len(by_graph), 'graph')}")
         with (
             tempfile.TemporaryDirectory(prefix="paddle-matrix-") as scratch,
-            Labs(job.matrix, [drawing.PROBES]) as labs,
+            CellPool(job.matrix, [drawing.PROBES]) as pool,
         ):
-            labs.use(cell, diagnose)
+            pool.use(cell, diagnose)
     return cases | diagnosed

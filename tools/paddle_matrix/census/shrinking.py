@@ -11,14 +11,14 @@ from paddle_matrix.exports.graph import Graph
 from paddle_matrix.exports.staging import read_graph
 from paddle_matrix.faults.signature import signature_of
 from paddle_matrix.results.fault import Fault
-from paddle_matrix.running.lab import Answer, Lab
+from paddle_matrix.running.calls import Answer, CellCalls
 
 
 class Shrinker:
     """An export or a load that decides anything has a process of its own, and happens once."""
 
-    def __init__(self, lab: Lab, scratch: Path, limit: float) -> None:
-        self._lab, self._scratch, self._limit = lab, scratch, limit
+    def __init__(self, calls: CellCalls, scratch: Path, limit: float) -> None:
+        self._calls, self._scratch, self._limit = calls, scratch, limit
         self._folders: dict[str, Path] = {}
         self._harmless: set[tuple[str, str]] = set()  # a line, and a loader
         self.fault_of = functools.cache(self._fault_of)
@@ -97,4 +97,4 @@ class Shrinker:
         return self._folders.setdefault(line, self._scratch / str(len(self._folders)))
 
     def _call(self, function: str, **arguments: object) -> Answer:
-        return self._lab.call(f"{PROBES}:{function}", self._limit, **arguments)
+        return self._calls.call(f"{PROBES}:{function}", self._limit, **arguments)

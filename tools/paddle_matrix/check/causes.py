@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from paddle_matrix.check.examination import OFF_LABEL, UNPROVED, Examination
 from paddle_matrix.check.judging import Judgement
-from paddle_matrix.check.routes import Bench, Route
+from paddle_matrix.check.routes import ExportRunner, Route
 from paddle_matrix.config.issue_schema import KnownIssue
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.exports.graph import Graph
 from paddle_matrix.faults.matching import KnownFaults, is_telling, observed_facts
 from paddle_matrix.faults.signature import MISMATCHES, signature_of
 from paddle_matrix.results.fault import Fault
-from paddle_matrix.running.lab import Lab
+from paddle_matrix.running.calls import CellCalls
 from paddle_matrix.text import one_line
 
 _OUR_VERDICTS = {UNPROVED: "unproved", OFF_LABEL: "off-label"}
@@ -66,20 +66,22 @@ class Cause:
 
 
 def places_of(
-    examination: Examination, bench: Bench, entries: Sequence[Entry]
+    examination: Examination, runner: ExportRunner, entries: Sequence[Entry]
 ) -> Iterator[RouteResult]:
     graph = examination.model.export.graph
     for cell in examination.cells:
-        for route in examination.routes(cell) if isinstance(bench.labs.get(cell), Lab) else ():
+        for route in (
+            examination.routes(cell) if isinstance(runner.pool.get(cell), CellCalls) else ()
+        ):
             verdict = examination.verdict(route)
-            issues = cited(entries, bench, route, graph, verdict.fault) if verdict.fault else []
+            issues = cited(entries, runner, route, graph, verdict.fault) if verdict.fault else []
             yield RouteResult(examination, route, verdict, issues)
 
 
 def cited(
-    entries: Sequence[Entry], bench: Bench, route: Route, graph: Graph, fault: Fault
+    entries: Sequence[Entry], runner: ExportRunner, route: Route, graph: Graph, fault: Fault
 ) -> list[KnownIssue]:
-    facts = observed_facts(route.cell.axes, bench.lab(route.cell).observed)
+    facts = observed_facts(route.cell.axes, runner.calls(route.cell).observed)
     loaders = [route.loader]
     if route.script:  # a user's own settings can meet the faults of either Predictor
         loaders += ["predictor", "predictor-onednn"]

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from paddle_matrix.check.judging import Judgement, judge
 from paddle_matrix.check.model import Model
-from paddle_matrix.check.routes import PLAIN_LOADERS, Bench, Ran, Route
+from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, Route, RunOutput
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.results.fault import Fault
 from paddle_matrix.running.batch import side_by_side
-from paddle_matrix.running.lab import Lab
+from paddle_matrix.running.calls import CellCalls
 from paddle_matrix.text import plural, say
 
 UNPROVED, OFF_LABEL = "NoReference", "OffLabel"
@@ -21,18 +21,18 @@ UNPROVED, OFF_LABEL = "NoReference", "OffLabel"
 @dataclass(frozen=True)
 class Reference:
     route: Route
-    ran: Ran  # each run from a load of its own
+    ran: RunOutput  # each run from a load of its own
     witness: Route | None  # another route that gives the same numbers
 
 
 class Examination:
     """Cells only run the model. Judging comes afterwards, so their order decides nothing."""
 
-    def __init__(self, model: Model, bench: Bench, cells: Sequence[Cell] = ()) -> None:
-        self.model, self._bench = model, bench
+    def __init__(self, model: Model, runner: ExportRunner, cells: Sequence[Cell] = ()) -> None:
+        self.model, self._runner = model, runner
         self.cells = list(cells or model.cells)  # in the order in which they are trusted
-        self.runs: dict[Route, Ran] = {}
-        self._candidates: dict[Route, Ran] = {}
+        self.runs: dict[Route, RunOutput] = {}
+        self._candidates: dict[Route, RunOutput] = {}
         self._judged = functools.cache(self._judge)
 
     def routes(self, cell: Cell) -> list[Route]:
@@ -43,8 +43,8 @@ class Examination:
         return [model.route(cell, name) for name in loaders if self._applies(name, cell)]
 
     def _applies(self, loader: str, cell: Cell) -> bool:
-        record, lab = ALL_LOADERS[loader], self._bench.labs.get(cell)
-        has = lab.observed if isinstance(lab, Lab) else {}
+        record, calls = ALL_LOADERS[loader], self._runner.pool.get(cell)
+        has = calls.observed if isinstance(calls, CellCalls) else {}
         return record.runs_on(cell.device.place) and has.get(record.needs, True) is not False
 
     def visit(self, cell: Cell) -> None:
@@ -107,7 +107,7 @@ class Examination:
 
     def _run(self, route: Route) -> None:
         if route not in self.runs:
-            self.runs[route] = self._bench.run(route, self.model.export, self.model.samples.files)
+            self.runs[route] = self._runner.run(route, self.model.export, self.model.samples.files)
 
     def _plain_routes(self, cell: Cell) -> list[Route]:
         routes = (Route(cell, loader) for loader in PLAIN_LOADERS)
@@ -117,7 +117,7 @@ class Examination:
         if route in self.runs and not self.runs[route].outputs:
             return
         fresh = Route(route.cell, route.loader, route.script, fresh=True)
-        ran = self._bench.run(fresh, self.model.export, self.model.samples.files)
+        ran = self._runner.run(fresh, self.model.export, self.model.samples.files)
         if self._judged(ran, None).fault:
             return
         self._candidates[route] = ran
@@ -134,7 +134,7 @@ class Examination:
                 return route
         return None
 
-    def _judge(self, ran: Ran, reference: Ran | None) -> Judgement:
+    def _judge(self, ran: RunOutput, reference: RunOutput | None) -> Judgement:
         expected = reference.outputs if reference else None
         return judge(ran, expected, self.model.tolerance, self.model.export.graph)
 
@@ -144,19 +144,19 @@ class Examination:
 
 
 def examine(
-    models: Sequence[Model], bench: Bench, jobs: int = 1, *, keep_running: bool = False
+    models: Sequence[Model], runner: ExportRunner, jobs: int = 1, *, keep_running: bool = False
 ) -> list[Examination]:
     """Each cell is started once, for all the models."""
-    examinations = [Examination(model, bench) for model in models]
+    examinations = [Examination(model, runner) for model in models]
 
     def work(cell: Cell) -> None:
         own = [each for each in examinations if cell in each.cells]
         if cell.supported:
             say(f"{cell.id}: checking {plural(len(own), 'model')}")
         for each in own:
-            bench.labs.use(cell, functools.partial(each.visit, cell))
+            runner.pool.use(cell, functools.partial(each.visit, cell))
         if not keep_running:
-            bench.labs.rest(cell)
+            runner.pool.rest(cell)
 
     side_by_side(work, cells_of(examinations), jobs)
     return examinations

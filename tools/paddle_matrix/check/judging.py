@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from paddle_matrix import resources
-from paddle_matrix.check.routes import Ran
+from paddle_matrix.check.routes import RunOutput
 from paddle_matrix.exports.arrays import Array, load_arrays, numbers_of, numpy_dtype
 from paddle_matrix.exports.graph import Graph
 from paddle_matrix.results.fault import Fault
@@ -57,7 +57,7 @@ class Judgement:
 
 
 def judge(
-    ran: Ran, expected: Sequence[Path] | None, tolerance: Tolerance, graph: Graph | None
+    ran: RunOutput, expected: Sequence[Path] | None, tolerance: Tolerance, graph: Graph | None
 ) -> Judgement:
     """With nothing `expected`, only NaN and what the graph declares can be found wrong."""
     errors: list[float] = []

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paddle_matrix.check.judging import Tolerance
-from paddle_matrix.check.routes import Bench, Route, Script
+from paddle_matrix.check.routes import ExportRunner, Route, Script
 from paddle_matrix.check.samples import Given, Samples, make_samples, parse_input, parse_shape
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR, LOADERS, require_loaders
@@ -66,22 +66,22 @@ class Model:
         return [*flag("--loader", *loaders), *flag("--predictor", script), *self.words]
 
 
-def prepare_models(requests: Sequence[Request], bench: Bench) -> list[Model]:
+def prepare_models(requests: Sequence[Request], runner: ExportRunner) -> list[Model]:
     found = [
-        list({f.shown: f for p in r.models for f in find_exports(p, bench.new_folder())}.values())
+        list({f.shown: f for p in r.models for f in find_exports(p, runner.new_folder())}.values())
         for r in requests
     ]
     paths = [each.shown for own in found for each in own]
     if len(paths) > MAX_MODELS:
         raise UsageError(f"{len(paths)} models are over the limit of {MAX_MODELS}. Give fewer.")
     loaders = [_loaders(request) for request in requests]
-    named = [_reference(each.reference, bench.matrix) for each in requests]
+    named = [_reference(each.reference, runner.matrix) for each in requests]
     in_use = [*(n for own in loaders for n in own), *(r.loader for r in filter(None, named))]
-    cells = {cell.id: cell.with_loaders(dict.fromkeys(in_use)) for cell in bench.matrix.cells}
+    cells = {cell.id: cell.with_loaders(dict.fromkeys(in_use)) for cell in runner.matrix.cells}
     names = iter(_names(paths))
     models: list[Model] = []
     for request, own, its_loaders, reference in zip(requests, found, loaders, named, strict=True):
-        preparation = _Preparation(request, {next(names): each for each in own}, bench, paths)
+        preparation = _Preparation(request, {next(names): each for each in own}, runner, paths)
         models += preparation.models(cells, its_loaders, reference)
     return models
 
@@ -90,11 +90,17 @@ class _Preparation:
     """Of the models of one request, among which its flags are shared out."""
 
     def __init__(
-        self, request: Request, found: dict[str, Found], bench: Bench, everything: Sequence[Path]
+        self,
+        request: Request,
+        found: dict[str, Found],
+        runner: ExportRunner,
+        everything: Sequence[Path],
     ) -> None:
         self._request, self._found, self._everything = request, found, everything
-        self._matrix = bench.matrix
-        self._exports = {n: stage(each, bench.new_folder() / "export") for n, each in found.items()}
+        self._matrix = runner.matrix
+        self._exports = {
+            n: stage(each, runner.new_folder() / "export") for n, each in found.items()
+        }
         self._given: dict[str, list[Given]] = {name: [] for name in found}
         self._words: dict[str, list[str]] = {name: [] for name in found}
         asked = [("--input", each) for each in request.input]

@@ -11,7 +11,7 @@ from paddle_matrix.check.causes import Cause, RouteResult, causes_of, symptom, w
 from paddle_matrix.check.examination import Examination, cells_of
 from paddle_matrix.check.judging import weaknesses
 from paddle_matrix.check.model import Model
-from paddle_matrix.check.routes import Bench, needs_tensors
+from paddle_matrix.check.routes import ExportRunner, needs_tensors
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR
 from paddle_matrix.exports.arrays import load_arrays
@@ -43,7 +43,7 @@ _MAX_EXCERPT, _MAX_SENTENCE, _MAX_CITED = 8000, 2000, 3
 class Report:
     examinations: Sequence[Examination]
     places: Sequence[RouteResult]
-    bench: Bench
+    runner: ExportRunner
     words: Sequence[str]  # the flags that every command of this report needs
 
     @property
@@ -88,7 +88,7 @@ class Report:
         again = (
             "" if self.is_of_many else self._again(asking[0].model, cell, asking[0].model.loaders)
         )
-        result = self.bench.labs.result(cell, cases, again)
+        result = self.runner.pool.result(cell, cases, again)
         issues = {issue.id: issue for place in own if (issue := place.sure_issue)}.values()
         notes = [IssueNote(i.id, i.summary, i.workaround, i.upstream) for i in issues]
         return replace(result, record=replace(result.record, known_issues=notes))
@@ -271,12 +271,12 @@ class Report:
     def _in_own_format(self, place: RouteResult) -> list[str]:
         """The same release, in the IR mode that wrote the model."""
         axes = place.route.cell.axes | {"ir": place.examination.model.export.graph.ir}
-        twin = self.bench.matrix.by_id.get("-".join(axes.values()))
+        twin = self.runner.matrix.by_id.get("-".join(axes.values()))
         return [twin.id] if twin and twin.supported else []
 
     def _bisect(self, bad: RouteResult) -> Iterator[str]:
         """Only where that loader was right in an earlier release, run as `bisect` would run it."""
-        matrix = self.bench.matrix
+        matrix = self.runner.matrix
 
         def release_of(place: RouteResult) -> Version | None:
             cell = place.route.cell

@@ -23,8 +23,8 @@ from paddle_matrix.exports.graph import PIR, Graph
 from paddle_matrix.exports.staging import Export
 from paddle_matrix.files import MIB, read_text
 from paddle_matrix.results.fault import Fault
+from paddle_matrix.running.calls import Answer, CellCalls, CellPool
 from paddle_matrix.running.findings import Broken
-from paddle_matrix.running.lab import Answer, Lab, Labs
 
 # The loaders that run no optimisation pass, in the order in which they are trusted.
 PLAIN_LOADERS = [name for name, each in ALL_LOADERS.items() if each.api and not each.optimises]
@@ -83,7 +83,7 @@ class Route:
 
 
 @dataclass(frozen=True, eq=False)
-class Ran:
+class RunOutput:
     outputs: Sequence[Path]  # of each run that ended
     fault: Fault | None
     log: str
@@ -96,11 +96,11 @@ def needs_tensors(graph: Graph) -> bool:
 
 
 @dataclass(frozen=True)
-class Bench:
+class ExportRunner:
     """Runs exports by any route, each time in a process of its own."""
 
     matrix: Matrix
-    labs: Labs
+    pool: CellPool
     scratch: Path
     timeout: float
     deadline: float = math.inf  # on the monotonic clock
@@ -114,15 +114,15 @@ class Bench:
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
-    def lab(self, cell: Cell) -> Lab:
-        lab = self.labs.get(cell)
-        if not isinstance(lab, Lab):
-            raise Broken(lab.reason)
-        return lab
+    def calls(self, cell: Cell) -> CellCalls:
+        calls = self.pool.get(cell)
+        if not isinstance(calls, CellCalls):
+            raise Broken(calls.reason)
+        return calls
 
     def run(
         self, route: Route, export: Export, inputs: Sequence[Path], limit: float | None = None
-    ) -> Ran:
+    ) -> RunOutput:
         folder = Path(tempfile.mkdtemp(dir=export.folder, prefix="outputs-"))
         outputs = [folder / f"{run}.npz" for run in range(len(inputs))]
         files = {"inputs": [*map(str, inputs)], "outputs": [*map(str, outputs)]}
@@ -130,7 +130,7 @@ class Bench:
         fault = answer.fault and _with_cause_from_log(answer.fault, answer.log)
         if fault:
             fault = replace(fault, text=fault.text.replace(f"{export.folder}{os.sep}", ""))
-        return Ran(
+        return RunOutput(
             [*filter(Path.exists, outputs)], fault, answer.log, answer.seconds, answer.off_label
         )
 
@@ -145,7 +145,7 @@ class Bench:
         self, function: str, route: Route, export: Export, limit: float | None, **more: object
     ) -> Answer:
         self.require_time()
-        answer = self.lab(route.cell).call(
+        answer = self.calls(route.cell).call(
             f"cellkit.trials:{function}",
             min(limit or self.timeout, self.require_time()),
             prefix=str(export.prefix),
@@ -176,11 +176,11 @@ def _with_cause_from_log(fault: Fault, log: str) -> Fault:
 
 
 @contextlib.contextmanager
-def open_bench(
+def open_runner(
     matrix: Matrix, timeout: float | None, deadline: float = math.inf
-) -> Iterator[Bench]:
+) -> Iterator[ExportRunner]:
     with (
         tempfile.TemporaryDirectory(prefix="paddle-matrix-") as name,
-        Labs(matrix, ["cellkit.trials"]) as labs,
+        CellPool(matrix, ["cellkit.trials"]) as pool,
     ):
-        yield Bench(matrix, labs, Path(name), timeout or matrix.file.timeout, deadline)
+        yield ExportRunner(matrix, pool, Path(name), timeout or matrix.file.timeout, deadline)

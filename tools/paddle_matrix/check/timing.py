@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from paddle_matrix.check.examination import Examination
-from paddle_matrix.check.routes import Bench, Route
+from paddle_matrix.check.routes import ExportRunner, Route
 from paddle_matrix.files import MIB
 from paddle_matrix.text import Table, say
 
@@ -60,7 +60,7 @@ class Timed:
         }
 
 
-def time_routes(examination: Examination, bench: Bench) -> list[Timed]:
+def time_routes(examination: Examination, runner: ExportRunner) -> list[Timed]:
     model = examination.model
     routes = [route for cell in examination.cells for route in examination.routes(cell)]
     rounds: dict[Route, list[dict[str, Any]]] = {
@@ -71,7 +71,7 @@ def time_routes(examination: Examination, bench: Bench) -> list[Timed]:
     for number in range(ROUNDS):
         say(f"Timing {model.name}: round {number + 1} of {ROUNDS}")
         for route, own in rounds.items():
-            own += filter(None, [bench.measure(route, model.export, model.samples.files[0])])
+            own += filter(None, [runner.measure(route, model.export, model.samples.files[0])])
     timings = {route: Timing.of(own) for route, own in rounds.items() if len(own) == ROUNDS}
     return [Timed(model.name, r, each, _slower(r, timings)) for r, each in timings.items()]
 

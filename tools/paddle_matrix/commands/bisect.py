@@ -10,7 +10,7 @@ from paddle_matrix import resources
 from paddle_matrix.bisect.models import ModelTrials
 from paddle_matrix.bisect.releases import Line, require_release
 from paddle_matrix.bisect.search import Finding, Trial, search
-from paddle_matrix.check.routes import open_bench
+from paddle_matrix.check.routes import open_runner
 from paddle_matrix.commands.check import ModelOptions
 from paddle_matrix.config.matrix import EVERYTHING, load_matrix
 from paddle_matrix.errors import UsageError
@@ -77,6 +77,6 @@ def _of_suite(options: BisectOptions, line: Line, good: str) -> Iterator[Callabl
 def _of_model(options: BisectOptions, line: Line, good: str) -> Iterator[Callable[[str], Trial]]:
     if options.pytest_arguments:
         say("pytest's arguments are for --suite. With --model, --loader narrows the search.")
-    with open_bench(line.matrix, options.timeout) as bench:
-        model = options.one_model(bench, models=[options.model], on=[EVERYTHING])
-        yield ModelTrials(model, bench, line, good, options.words()).attempt
+    with open_runner(line.matrix, options.timeout) as runner:
+        model = options.one_model(runner, models=[options.model], on=[EVERYTHING])
+        yield ModelTrials(model, runner, line, good, options.words()).attempt

@@ -10,7 +10,7 @@ from paddle_matrix.check.causes import places_of
 from paddle_matrix.check.examination import examine
 from paddle_matrix.check.model import Model, Request, prepare_models
 from paddle_matrix.check.report import Report
-from paddle_matrix.check.routes import Bench, open_bench
+from paddle_matrix.check.routes import ExportRunner, open_runner
 from paddle_matrix.check.timing import time_routes, timing_table
 from paddle_matrix.commands.options import RunningOptions
 from paddle_matrix.config.known_issues import known_issues_of
@@ -24,10 +24,10 @@ from paddle_matrix.text import relative, some_of
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(Request, RunningOptions):
-    def one_model(self, bench: Bench, **changes: object) -> Model:
+    def one_model(self, runner: ExportRunner, **changes: object) -> Model:
         """For the commands that take no more."""
         request: Request = dataclasses.replace(self, **changes)  # type: ignore[arg-type]
-        model, *others = prepare_models([request], bench)
+        model, *others = prepare_models([request], runner)
         if others:
             paths = some_of([str(each.path) for each in (model, *others)], 20)
             raise UsageError(f"{request.models[0]}: could be any of {paths}. Give one of them.")
@@ -45,14 +45,16 @@ def check(options: CheckOptions) -> Grid:
     entries = known_issues_of(matrix)
     settings = [matrix.path, *(entry.path for entry in entries)]
     require_output_file("-o", options.output, [*settings, *options.models])
-    with open_bench(matrix, options.timeout) as bench:
-        models = prepare_models([options], bench) if options.models else _of_matrix(options, bench)
+    with open_runner(matrix, options.timeout) as runner:
+        models = (
+            prepare_models([options], runner) if options.models else _of_matrix(options, runner)
+        )
         require_output_file("-o", options.output, (f for each in models for f in files_of(each)))
-        examinations = examine(models, bench, options.jobs, keep_running=options.time)
-        places = [place for each in examinations for place in places_of(each, bench, entries)]
-        grid = Report(examinations, places, bench, options.words()).grid()
+        examinations = examine(models, runner, options.jobs, keep_running=options.time)
+        places = [place for each in examinations for place in places_of(each, runner, entries)]
+        grid = Report(examinations, places, runner, options.words()).grid()
         if options.time:
-            timed = [route for each in examinations for route in time_routes(each, bench)]
+            timed = [route for each in examinations for route in time_routes(each, runner)]
             grid.tables += [timing_table(timed, with_models=len(models) > 1)] * bool(timed)
             grid.extra["timings"] = [each.as_json() for each in timed]
         return grid
@@ -74,9 +76,9 @@ def files_of(model: Model) -> Iterator[Path]:
         yield Path(model.script.path)
 
 
-def _of_matrix(options: Request, bench: Bench) -> list[Model]:
+def _of_matrix(options: Request, runner: ExportRunner) -> list[Model]:
     """A flag takes the place of the key of its name, in every entry."""
-    matrix = bench.matrix
+    matrix = runner.matrix
     if not matrix.file.check:
         raise UsageError(
             f"Give a MODEL, or list yours in {matrix.path}, each as [[check]] with "
@@ -86,7 +88,7 @@ def _of_matrix(options: Request, bench: Bench) -> list[Model]:
     flags = {name: value for name, value in asked.items() if value or value == 0}
     requests = [dataclasses.replace(_request(each, matrix), **flags) for each in matrix.file.check]
     try:
-        return prepare_models(requests, bench)
+        return prepare_models(requests, runner)
     except UsageError as error:
         raise UsageError(f"{matrix.path}: [[check]]: {error}") from None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from paddle_matrix.check.judging import Tolerance
 from paddle_matrix.check.model import Model
-from paddle_matrix.check.routes import Bench, open_bench
+from paddle_matrix.check.routes import ExportRunner, open_runner
 from paddle_matrix.commands.check import ModelOptions
 from paddle_matrix.commands.kept import kept_export
 from paddle_matrix.commands.options import CellOptions
@@ -46,11 +46,11 @@ def explain(options: ExplainOptions) -> Explanation:
     where = CellOptions(patterns=options.on, results=options.results, **shared)
     matrix, cells, _ = where.choose()
     deadline = time.monotonic() + options.budget
-    with open_bench(matrix, options.timeout, deadline) as bench:
+    with open_runner(matrix, options.timeout, deadline) as runner:
         if options.wheel or options.test:
             options = dataclasses.replace(options, on=[cell.id for cell in cells])
-        model = _of_test(options, where, bench) if options.test else options.one_model(bench)
-        inquiry = Inquiry(model, bench, known_issues_of(matrix), options.test or str(model.path))
+        model = _of_test(options, where, runner) if options.test else options.one_model(runner)
+        inquiry = Inquiry(model, runner, known_issues_of(matrix), options.test or str(model.path))
         explanation = inquiry.explanation
         try:
             inquiry.conduct()
@@ -61,17 +61,17 @@ def explain(options: ExplainOptions) -> Explanation:
             explanation.unexplained.append(
                 Unexplained(routes, "the test is not green", _AS_EXPORTED)
             )
-        write_explanation(explanation, model.tolerance, bench, options.output, private)
+        write_explanation(explanation, model.tolerance, runner, options.output, private)
     return explanation
 
 
-def _of_test(options: ExplainOptions, where: CellOptions, bench: Bench) -> Model:
+def _of_test(options: ExplainOptions, where: CellOptions, runner: ExportRunner) -> Model:
     assert options.test is not None
     if not where.patterns or len(options.on) != 1:
         raise UsageError("--test needs its cell. Name one with --on, as in --on pir-cpu-ast-3.3.1.")
-    kept = kept_export(options.test, bench.matrix.by_id[options.on[0]], where, bench.new_folder())
+    kept = kept_export(options.test, runner.matrix.by_id[options.on[0]], where, runner.new_folder())
     model = options.one_model(
-        bench,
+        runner,
         models=[kept.prefix],
         input=options.input or [*map(str, kept.inputs)],
         loader=options.loader or [kept.loader],

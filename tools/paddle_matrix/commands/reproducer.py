@@ -16,7 +16,7 @@ from paddle_matrix.files import write_atomically
 from paddle_matrix.outputs import require_output_folder
 from paddle_matrix.reports.known_issues import bug_report
 from paddle_matrix.results.model import Verdict
-from paddle_matrix.running.lab import Labs
+from paddle_matrix.running.calls import CellPool
 from paddle_matrix.text import command_line, one_line, say, some_of
 
 
@@ -63,12 +63,12 @@ def _save_with(release: str, script: Path) -> None:
     """The fault shows in what one release makes of another's export, so this needs that one."""
     matrix = load_matrix(resources.DEFAULT_MATRIX)
     cell = next(each for each in matrix.default_cells() if each.wheels.version == release)
-    with Labs(matrix, []) as labs:
-        lab = labs.get(cell)
-        if isinstance(lab, Verdict):
-            problem = lab.reason
+    with CellPool(matrix, []) as pool:
+        calls = pool.get(cell)
+        if isinstance(calls, Verdict):
+            problem = calls.reason
         else:
-            fault = fault_of_script(lab, [str(script), "--save"])
+            fault = fault_of_script(calls, [str(script), "--save"])
             problem = fault.message if fault else ""
     if problem:
         raise UsageError(

@@ -62,7 +62,7 @@ class Finding:
 
     @property
     def graph(self) -> Graph:
-        return self.failing.specimen.export.graph
+        return self.failing.under_test.export.graph
 
     @property
     def operators(self) -> list[str]:

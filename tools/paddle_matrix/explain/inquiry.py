@@ -9,11 +9,11 @@ from paddle_matrix.check.causes import RouteResult, cited, places_of, symptom, w
 from paddle_matrix.check.examination import Examination, examine
 from paddle_matrix.check.judging import judge
 from paddle_matrix.check.model import Model
-from paddle_matrix.check.routes import PLAIN_LOADERS, Bench, OutOfTime, Route
+from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, OutOfTime, Route
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.explain.finding import Explanation, Finding, Unexplained, Workaround
-from paddle_matrix.explain.probing import Failing, Prober, Specimen, is_alike
+from paddle_matrix.explain.probing import Failing, ModelUnderTest, Prober, is_alike
 from paddle_matrix.explain.releases import like_cells, try_releases
 from paddle_matrix.explain.remedies import settings_that_cure
 from paddle_matrix.explain.shrinking import Shrinker
@@ -38,8 +38,10 @@ _NO_PLAIN_ROUTE = "No route without passes gives sound outputs, so no piece can 
 
 
 class Inquiry:
-    def __init__(self, model: Model, bench: Bench, entries: Sequence[Entry], subject: str) -> None:
-        self._model, self._bench, self._entries = model, bench, entries
+    def __init__(
+        self, model: Model, runner: ExportRunner, entries: Sequence[Entry], subject: str
+    ) -> None:
+        self._model, self._runner, self._entries = model, runner, entries
         self.explanation = Explanation(subject, len(model.export.graph.operators))
 
     def conduct(self) -> None:
@@ -57,25 +59,25 @@ class Inquiry:
             say("The budget is used up.")
         for each in self.explanation.findings:
             each.issues = cited(
-                self._entries, self._bench, each.route, each.graph, each.failing.fault
+                self._entries, self._runner, each.route, each.graph, each.failing.fault
             )
 
     # The whole model
 
     def _examine(self) -> list[RouteResult]:
         """The red routes that there is something to explain about."""
-        model, bench, explanation = self._model, self._bench, self.explanation
-        [examination] = examine([model], bench, keep_running=True)
+        model, runner, explanation = self._model, self._runner, self.explanation
+        [examination] = examine([model], runner, keep_running=True)
         unaided = examination
         if model.expected:  # pieces have no expected outputs, so they need a route all the same
-            unaided = Examination(dataclasses.replace(model, expected=None, expect=()), bench)
+            unaided = Examination(dataclasses.replace(model, expected=None, expect=()), runner)
             unaided.runs = dict(examination.runs)
         for cell in [
             *[*model.cells] * bool(model.expected),
-            *reversed(like_cells(model, bench, Route(model.cells[-1], PLAIN_LOADERS[0]))),
+            *reversed(like_cells(model, runner, Route(model.cells[-1], PLAIN_LOADERS[0]))),
         ]:
             if unaided.reference is None and model.reference is None:
-                bench.labs.use(cell, functools.partial(unaided.seek_reference, cell))
+                runner.pool.use(cell, functools.partial(unaided.seek_reference, cell))
         found = unaided.reference
         if (
             found
@@ -84,16 +86,16 @@ class Inquiry:
         ):
             found = None
         self._prober = Prober(
-            model, bench, found.route if found else None, found.ran.seconds if found else 0
+            model, runner, found.route if found else None, found.ran.seconds if found else 0
         )
-        self._whole = Specimen(model.export, model.samples.files, examination.expected)
+        self._whole = ModelUnderTest(model.export, model.samples.files, examination.expected)
         for cell in model.cells:
             if (
-                isinstance(verdict := bench.labs.get(cell), Verdict)
+                isinstance(verdict := runner.pool.get(cell), Verdict)
                 and verdict.status not in NEUTRAL
             ):
                 explanation.unexplained.append(Unexplained(cell.id, verdict.status, verdict.reason))
-        places = list(places_of(examination, bench, self._entries))
+        places = list(places_of(examination, runner, self._entries))
         explanation.sound = [each.route for each in places if not each.judgement.fault]
         red = [each for each in places if each.judgement.fault]
         explanation.other_format = [each.route for each in red if each.is_of_other_format]
@@ -155,8 +157,8 @@ class Inquiry:
     # Its pieces
 
     def _shows(self, finding: Finding, route: Route) -> bool:
-        specimen, like = finding.failing.specimen, finding.failing.fault
-        fault = self._prober.judge(self._prober.run(route, specimen, like), specimen).fault
+        under_test, like = finding.failing.under_test, finding.failing.fault
+        fault = self._prober.judge(self._prober.run(route, under_test, like), under_test).fault
         # One attribute that a release cannot read gives each loader another message.
         is_refused = bool(fault and fault.exception and like.exception and not fault.mismatch)
         if shows := is_alike(fault, like) or (is_refused and not like.mismatch):

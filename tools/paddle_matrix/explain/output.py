@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from paddle_matrix.check.judging import Tolerance
-from paddle_matrix.check.routes import Bench, OutOfTime
+from paddle_matrix.check.routes import ExportRunner, OutOfTime
 from paddle_matrix.explain import report, reproducer
 from paddle_matrix.explain.finding import Explanation
 from paddle_matrix.explain.upstream import bug_report, drafted_entry
@@ -28,20 +28,24 @@ def private_folder(output: Path, results: Path) -> Path:
 
 
 def write_explanation(
-    explanation: Explanation, tolerance: Tolerance, bench: Bench, output: Path, private: Path
+    explanation: Explanation,
+    tolerance: Tolerance,
+    runner: ExportRunner,
+    output: Path,
+    private: Path,
 ) -> None:
     for finding in explanation.findings:
         folder = finding.folder = _new_folder(output, finding.name)
         home = _new_private_folder(private, folder.name) if finding.own_values else folder
-        reproducer.write(finding, tolerance, bench, home)
-        observed = bench.lab(finding.route.cell).observed
+        reproducer.write(finding, tolerance, runner, home)
+        observed = runner.calls(finding.route.cell).observed
         write_atomically(folder / REPORT_FILE, bug_report(finding, observed))
         write_atomically(folder / DRAFT_FILE, drafted_entry(finding))
     with contextlib.suppress(OutOfTime):
         for finding in explanation.findings:
-            bench.require_time()
+            runner.require_time()
             say(f"Running the script for {finding.name}.")
-            reproducer.verify(finding, bench)
+            reproducer.verify(finding, runner)
     if explanation.findings:
         explanation.page = output / PAGE_FILE
         write_atomically(explanation.page, report.as_html(explanation))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from paddle_matrix.check.judging import Judgement, judge
 from paddle_matrix.check.model import Model
-from paddle_matrix.check.routes import PLAIN_LOADERS, Bench, Ran, Route
+from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, Route, RunOutput
 from paddle_matrix.exports import arrays
 from paddle_matrix.exports.arrays import Array
 from paddle_matrix.exports.cutting import Cutter, write_export
@@ -24,7 +24,7 @@ _RECORD_ALL_BELOW = 48  # steps. For more, their values would fill the memory.
 
 
 @dataclass(frozen=True)
-class Specimen:
+class ModelUnderTest:
     """An export with its inputs, and what a reference made of them if one ran."""
 
     export: Export
@@ -38,8 +38,8 @@ class Failing:
 
     steps: Sequence[Operator]
     runs: Sequence[int]  # of the model's samples
-    specimen: Specimen
-    ran: Ran
+    under_test: ModelUnderTest
+    ran: RunOutput
     fault: Fault
 
 
@@ -53,12 +53,14 @@ def is_alike(fault: Fault | None, other: Fault) -> bool:
 class Prober:
     """`reference` is a route that is right on the whole model, and took `seconds` for it."""
 
-    def __init__(self, model: Model, bench: Bench, reference: Route | None, seconds: float) -> None:
-        self.model, self.bench, self.tolerance = model, bench, model.tolerance
+    def __init__(
+        self, model: Model, runner: ExportRunner, reference: Route | None, seconds: float
+    ) -> None:
+        self.model, self.runner, self.tolerance = model, runner, model.tolerance
         self.cutter = Cutter(model.export.graph)
         self.reference = reference and dataclasses.replace(reference, fresh=True)
         patient = max(_PATIENCE * seconds, _SHORTEST_LIMIT)
-        self._limit_of_hang = min(patient, bench.timeout) if reference else bench.timeout
+        self._limit_of_hang = min(patient, runner.timeout) if reference else runner.timeout
         self._values: dict[Value, list[Array]] = {}
         samples = [arrays.load_arrays(file) for file in model.samples.files]
         for at, value in enumerate(model.export.graph.inputs):
@@ -77,72 +79,72 @@ class Prober:
         if not graph.outputs or not self._record(graph.inputs, steps):
             return None
         inputs = [[self._values[value][run] for value in graph.inputs] for run in runs]
-        specimen = self.specimen(graph, self.model.export.tensors, inputs)
-        return self.confirm(route, specimen, like, steps, runs)
+        under_test = self.piece(graph, self.model.export.tensors, inputs)
+        return self.confirm(route, under_test, like, steps, runs)
 
-    def specimen(
+    def piece(
         self, graph: Graph, tensors: Mapping[str, Stored], inputs: Sequence[Sequence[Array]]
-    ) -> Specimen:
-        folder = self.bench.new_folder()
+    ) -> ModelUnderTest:
+        folder = self.runner.new_folder()
         files = [arrays.save_arrays(folder / f"inputs-{n}.npz", e) for n, e in enumerate(inputs)]
-        return Specimen(write_export(graph, tensors, folder), files, None)
+        return ModelUnderTest(write_export(graph, tensors, folder), files, None)
 
     def confirm(
         self,
         route: Route,
-        specimen: Specimen,
+        under_test: ModelUnderTest,
         like: Fault | None,
         steps: Sequence[Operator],
         runs: Sequence[int],
     ) -> Failing | None:
-        ran = self.run(route, specimen, like)
+        ran = self.run(route, under_test, like)
         may_be_alike = like is None or bool(like.mismatch) or is_alike(ran.fault, like)
-        if may_be_alike and (proved := self._with_expected(specimen)):
+        if may_be_alike and (proved := self._with_expected(under_test)):
             found = self.judge(ran, proved)
             fault = found.fault if like is None or is_alike(found.fault, like) else None
             if fault and not (fault.mismatch and self._is_disputed(route, proved)):
                 return Failing(steps, runs, proved, ran, fault)
-        shutil.rmtree(specimen.export.folder)
+        shutil.rmtree(under_test.export.folder)
         return None
 
-    def run(self, route: Route, specimen: Specimen, like: Fault | None = None) -> Ran:
+    def run(self, route: Route, under_test: ModelUnderTest, like: Fault | None = None) -> RunOutput:
         limit = self._limit_of_hang if like and like.outcome == "timeout" else None
-        return self.bench.run(route, specimen.export, specimen.inputs, limit)
+        return self.runner.run(route, under_test.export, under_test.inputs, limit)
 
-    def judge(self, ran: Ran, specimen: Specimen) -> Judgement:
-        is_users = specimen.expected is not None and specimen.expected is self.model.expected
-        declared = None if is_users else specimen.export.graph
-        return judge(ran, specimen.expected, self.tolerance, declared)
+    def judge(self, ran: RunOutput, under_test: ModelUnderTest) -> Judgement:
+        is_users = under_test.expected is not None and under_test.expected is self.model.expected
+        declared = None if is_users else under_test.export.graph
+        return judge(ran, under_test.expected, self.tolerance, declared)
 
-    def is_right(self, route: Route, specimen: Specimen, like: Fault) -> bool:
+    def is_right(self, route: Route, under_test: ModelUnderTest, like: Fault) -> bool:
         """With nothing to compare with, no route is."""
         return (
-            bool(specimen.expected)
-            and not self.judge(self.run(route, specimen, like), specimen).fault
+            bool(under_test.expected)
+            and not self.judge(self.run(route, under_test, like), under_test).fault
         )
 
-    def _is_disputed(self, route: Route, specimen: Specimen) -> bool:
+    def _is_disputed(self, route: Route, under_test: ModelUnderTest) -> bool:
         """The reference was right on the whole, but on a piece it may be the one that is wrong."""
         disputed = False
         for loader in PLAIN_LOADERS if self.reference else ():
             assert self.reference is not None
             other = Route(self.reference.cell, loader, fresh=True)
             is_party = str(other) in (str(route), str(self.reference))
-            if not is_party and other.reads(specimen.export.graph):
-                fault = self.judge(self.run(other, specimen), specimen).fault
+            if not is_party and other.reads(under_test.export.graph):
+                fault = self.judge(self.run(other, under_test), under_test).fault
                 if fault is None:
                     return False
                 disputed |= bool(fault.mismatch)
         return disputed
 
-    def _with_expected(self, specimen: Specimen) -> Specimen | None:
+    def _with_expected(self, under_test: ModelUnderTest) -> ModelUnderTest | None:
         """None if the reference fails too, as when the cut has made the graph invalid."""
         if self.reference is None:
-            return specimen
-        ran = self.run(self.reference, specimen)
-        if self.judge(ran, specimen).fault:
+            return under_test
+        ran = self.run(self.reference, under_test)
+        if self.judge(ran, under_test).fault:
             return None
-        return dataclasses.replace(specimen, expected=ran.outputs)
+        return dataclasses.replace(under_test, expected=ran.outputs)
 
     def _record(self, needed: Sequence[Value], steps: Collection[Operator]) -> bool:
         missing = [each for each in needed if each not in self._values]
@@ -167,10 +169,10 @@ class Prober:
         assert self.reference is not None
         graph, runs = self.cutter.up_to(values), range(len(self.model.samples.files))
         inputs = [[self._values[value][run] for value in graph.inputs] for run in runs]
-        specimen = self.specimen(graph, self.model.export.tensors, inputs)
-        ran = self.run(self.reference, specimen)
+        under_test = self.piece(graph, self.model.export.tensors, inputs)
+        ran = self.run(self.reference, under_test)
         outputs = [arrays.load_arrays(file) for file in ran.outputs]
-        shutil.rmtree(specimen.export.folder)
+        shutil.rmtree(under_test.export.folder)
         if ran.fault or any(len(each) != len(values) for each in outputs):
             return False
         self._values |= {value: [each[at] for each in outputs] for at, value in enumerate(values)}

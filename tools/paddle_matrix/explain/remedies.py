@@ -55,13 +55,13 @@ def settings_that_cure(prober: Prober, route: Route, failing: Failing) -> list[R
         return []
 
     def cures(remedy: Remedy) -> bool:
-        return prober.is_right(remedy.applied_to(route), failing.specimen, failing.fault)
+        return prober.is_right(remedy.applied_to(route), failing.under_test, failing.fault)
 
-    graph = failing.specimen.export.graph
+    graph = failing.under_test.export.graph
     log = failing.ran.log
     if not passes_in(log) and route.script:  # it may have switched the log off
         log = prober.run(
-            dataclasses.replace(route, script=None), failing.specimen, failing.fault
+            dataclasses.replace(route, script=None), failing.under_test, failing.fault
         ).log
     found = _own_settings(route, cures) + _passes(passes_in(log), cures)
     for alternatives in _wide_settings(graph):
@@ -71,7 +71,7 @@ def settings_that_cure(prober: Prober, route: Route, failing: Failing) -> list[R
 
 def other_ways(prober: Prober, route: Route, failing: Failing) -> Iterator[Remedy]:
     """Where no setting helps: another loader, or a new load for each run."""
-    graph, own = failing.specimen.export.graph, ALL_LOADERS[route.loader].api
+    graph, own = failing.under_test.export.graph, ALL_LOADERS[route.loader].api
     for api, line in _LOADING.items():
         loader = "predictor-custom" if api == "predictor" else api
         if api != own and Route(route.cell, loader).reads(graph):

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from paddle_matrix import system
 from paddle_matrix.check.judging import Tolerance
-from paddle_matrix.check.routes import Bench, Route, needs_tensors
+from paddle_matrix.check.routes import ExportRunner, Route, needs_tensors
 from paddle_matrix.explain.finding import Finding
 from paddle_matrix.explain.probing import is_alike
 from paddle_matrix.faults import scripts
 from paddle_matrix.faults.scripts import COMPARISON, SCRIPT
 from paddle_matrix.files import write_atomically
 from paddle_matrix.results.fault import Fault
-from paddle_matrix.running.lab import Lab
+from paddle_matrix.running.calls import CellCalls
 
 _HANG, _TRACEBACK = "Timeout (0:", "\nTraceback (most recent call last):\n"
 _RAISED = re.compile(r".*\n(?P<frames>( .*\n)+)(\w+\.)*(?P<name>\w+):? ?(?P<text>(?s:.*))")
@@ -24,14 +24,14 @@ _RAISED = re.compile(r".*\n(?P<frames>( .*\n)+)(\w+\.)*(?P<name>\w+):? ?(?P<text
 _SECONDS_TO_VERIFY = 120
 
 
-def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) -> None:
+def write(finding: Finding, tolerance: Tolerance, runner: ExportRunner, folder: Path) -> None:
     finding.script = folder / SCRIPT
-    specimen, route = finding.failing.specimen, finding.route
-    finding.python = str(bench.lab(route.cell).environment.python)
-    for file in specimen.export.folder.glob("model.*"):
+    under_test, route = finding.failing.under_test, finding.route
+    finding.python = str(runner.calls(route.cell).environment.python)
+    for file in under_test.export.folder.glob("model.*"):
         shutil.copyfile(file, folder / file.name)
     (folder / COMPARISON).write_bytes(scripts.comparison())
-    for kind, files in (("inputs", specimen.inputs), ("expected", specimen.expected or ())):
+    for kind, files in (("inputs", under_test.inputs), ("expected", under_test.expected or ())):
         for run, file in enumerate(files):
             shutil.copyfile(file, folder / f"{kind}-{run}.npz")
     cured = finding.workaround.applied_to(route) if finding.workaround else None
@@ -47,8 +47,8 @@ def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) ->
         input_names=[each.name for each in finding.graph.inputs],
         has_params=bool(finding.graph.parameters),
         needs_tensors=needs_tensors(finding.graph),
-        runs=len(specimen.inputs),
-        has_expected=bool(specimen.expected),
+        runs=len(under_test.inputs),
+        has_expected=bool(under_test.expected),
         tolerance=vars(tolerance),
         hang=scripts.SECONDS_OF_A_HANG if finding.failing.fault.outcome == "timeout" else 0,
         ways={name: _way(way) for name, way in ways.items()},
@@ -57,19 +57,19 @@ def write(finding: Finding, tolerance: Tolerance, bench: Bench, folder: Path) ->
     write_atomically(folder / SCRIPT, script)
 
 
-def verify(finding: Finding, bench: Bench) -> None:
+def verify(finding: Finding, runner: ExportRunner) -> None:
     script = str(finding.script)
-    fault = fault_of_script(bench.lab(finding.route.cell), [script])
+    fault = fault_of_script(runner.calls(finding.route.cell), [script])
     finding.reproduces = fault is not None and _is_the_same(fault, finding.failing.fault)
     if finding.workaround:
         cured = finding.workaround.applied_to(finding.route)
-        finding.is_cured = not fault_of_script(bench.lab(cured.cell), [script, "--workaround"])
+        finding.is_cured = not fault_of_script(runner.calls(cured.cell), [script, "--workaround"])
 
 
-def fault_of_script(lab: Lab, command: Sequence[str]) -> Fault | None:
+def fault_of_script(calls: CellCalls, command: Sequence[str]) -> Fault | None:
     """Run a script as its reader will: in the cell's Python, with nothing of ours on the path."""
-    variables = {n: v for n, v in lab.launcher.variables.items() if n != "PYTHONPATH"}
-    whole = [str(lab.environment.python), *command]
+    variables = {n: v for n, v in calls.launcher.variables.items() if n != "PYTHONPATH"}
+    whole = [str(calls.environment.python), *command]
     ran = system.run_captured(whole, env=variables, timeout=_SECONDS_TO_VERIFY)
     return fault_in(ran.returncode, ran.stderr) if ran.returncode else None
 

@@ -54,7 +54,7 @@ class Shrinker:
     @property
     def own_values(self) -> list[Value | Constant]:
         """Those of the best piece that are still the user's."""
-        graph = self.best.specimen.export.graph
+        graph = self.best.under_test.export.graph
         values: list[Value | Constant] = [*graph.inputs, *graph.parameters, *constants_of(graph)]
         return [each for each in values if each not in self._seeded]
 
@@ -66,7 +66,7 @@ class Shrinker:
         )
         runs = self.best.runs
         steps = fewer(self.best.steps, lambda s: self._keep(prober.failing(route, s, runs, like)))
-        outputs = self.best.specimen.export.graph.outputs
+        outputs = self.best.under_test.export.graph.outputs
         fewer(outputs, lambda some: self._keep(prober.failing(route, steps, runs, like, some)))
 
     def replace_values(self) -> None:
@@ -79,12 +79,12 @@ class Shrinker:
     def _keep(self, failing: Failing | None) -> bool:
         if failing:
             if len(failing.steps) < len(self.best.steps):
-                self._tell(len(failing.specimen.export.graph.operators))
+                self._tell(len(failing.under_test.export.graph.operators))
             self.best, self._seeded = failing, set()
         return failing is not None
 
     def _replace(self, values: Sequence[Value | Constant]) -> bool:
-        best, export = self.best, self.best.specimen.export
+        best, export = self.best, self.best.under_test.export
         graph, tensors = export.graph, dict(export.tensors)
         seeds: Iterator[int] = iter(range(2**31))
         for seed, value in zip(seeds, graph.parameters, strict=False):
@@ -98,11 +98,11 @@ class Shrinker:
                 arrays.seeded_like(old, value.dtype, next(seeds)) if value in values else old
                 for value, old in zip(graph.inputs, arrays.load_arrays(file), strict=True)
             ]
-            for file in best.specimen.inputs
+            for file in best.under_test.inputs
         ]
         graph = with_stand_ins(graph, [each for each in values if isinstance(each, Constant)])
-        specimen = self._prober.specimen(graph, tensors, inputs)
-        failing = self._prober.confirm(self._route, specimen, self._like, best.steps, best.runs)
+        under_test = self._prober.piece(graph, tensors, inputs)
+        failing = self._prober.confirm(self._route, under_test, self._like, best.steps, best.runs)
         if failing:
             self.best = failing
             self._seeded.update(values)

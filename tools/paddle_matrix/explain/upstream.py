@@ -24,7 +24,7 @@ def bug_report(finding: Finding, observed: Mapping[str, Any]) -> str:
         ("Flags", ", ".join(f"{name}={value}" for name, value in observed["flags"].items())),
     ]
     expected = "It loads and runs."
-    if finding.failing.specimen.expected:
+    if finding.failing.under_test.expected:
         expected = "The outputs in `expected-*.npz`, which it gives with no optimisation pass."
     steps = "Run `python reproduce.py` in the attached folder. Its model is these operators:"
     if finding.own_values:

@@ -121,7 +121,7 @@ def what_to_do(finding: Finding) -> str:
     if workaround is None:
         if finding.workarounds_tried is None:
             return f"{_OUT_OF_TIME} a workaround was tried."
-        if not finding.failing.specimen.expected:
+        if not finding.failing.under_test.expected:
             return "No workaround was found: no route runs the model, so none could be proved."
         return f"No workaround was found, of {finding.workarounds_tried} that were tried."
     said = "With this the whole model is right"

@@ -7,7 +7,7 @@ from typing import Any
 from paddle_matrix.check.routes import Route
 from paddle_matrix.check.timing import ROUNDS, Timing
 from paddle_matrix.explain.finding import IS_RIGHT, Finding, Workaround
-from paddle_matrix.explain.probing import Prober, Specimen
+from paddle_matrix.explain.probing import ModelUnderTest, Prober
 from paddle_matrix.explain.releases import try_releases
 from paddle_matrix.explain.remedies import Remedy, other_release, other_ways
 
@@ -21,7 +21,7 @@ class Search:
     """For one route, and all the faults that were found on it."""
 
     def __init__(
-        self, prober: Prober, route: Route, whole: Specimen, findings: Sequence[Finding]
+        self, prober: Prober, route: Route, whole: ModelUnderTest, findings: Sequence[Finding]
     ) -> None:
         self._prober, self._route, self._whole, self._findings = prober, route, whole, findings
         self._first_rounds: dict[Route, Round | None] = {}
@@ -46,7 +46,7 @@ class Search:
             try_releases(finding, self._prober)
         cells = reversed(self._findings[0].releases)
         right = (c for c in cells if all(f.releases.get(c) == IS_RIGHT for f in self._findings))
-        usual = self._prober.bench.matrix.default_ir
+        usual = self._prober.runner.matrix.default_ir
         self._first_of(other_release(c) for c in right if c.axes["ir"] == usual(c.wheels.version))
 
     def _first_of(self, remedies: Iterable[Remedy]) -> None:
@@ -58,9 +58,11 @@ class Search:
         for remedies in candidates:
             self.tried += 1
             route = Workaround(remedies, None, None).applied_to(self._route)
-            small = [(each.failing.specimen, each.failing.fault) for each in self._findings]
+            small = [(each.failing.under_test, each.failing.fault) for each in self._findings]
             everything = [*small, (self._whole, small[0][1])]
-            if all(self._prober.is_right(route, specimen, like) for specimen, like in everything):
+            if all(
+                self._prober.is_right(route, under_test, like) for under_test, like in everything
+            ):
                 yield remedies
 
     def _choose(self, remedies: Sequence[Remedy], timing: Timing | None) -> None:
@@ -82,7 +84,7 @@ class Search:
             return None
         if number == 0 and route in self._first_rounds:
             return self._first_rounds[route]
-        measured = self._prober.bench.measure(route, self._whole.export, self._whole.inputs[0])
+        measured = self._prober.runner.measure(route, self._whole.export, self._whole.inputs[0])
         self._first_rounds.setdefault(route, measured)
         return measured
 

@@ -15,14 +15,13 @@ from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Outcome, TestResult
 from paddle_matrix.running.findings import Findings
 from paddle_matrix.running.keeping import Load
-from paddle_matrix.running.process import Event, Silence
+from paddle_matrix.running.process import Event
 from paddle_matrix.running.worker import Worker
 from paddle_matrix.text import one_line, printable, shortened
 
 # `--timeout` is for tests. Importing Paddle from a cold disk, or a test module, may take longer.
 START_SECONDS = 300.0
 _MIN_SECONDS_OUTSIDE_TESTS = 20.0
-_GLANCE_SECONDS = 3.0
 _MAX_EXPECTED_TRACE = 2000
 
 
@@ -61,19 +60,11 @@ class WorkerMonitor:
     def next_event(self) -> Event | Fault:
         """Or how the worker ended, or why it has to."""
         worker = self.worker
-        stuck = ""
         while True:
             deadline = min(self.since + self.limit, self.stage_since + self.short_limit)
-            glance = time.monotonic() + _GLANCE_SECONDS if self.is_builtin else math.inf
-            try:
-                return worker.next_event(min(deadline, glance)) or worker.death(self.stage)
-            except Silence:
-                waited = time.monotonic() - self.stage_since
-            if stuck:  # it has had its time to die
-                return worker.crash(stuck, self.stage)
-            stuck = worker.fatal_signal() if self.is_builtin else ""
-            if stuck or time.monotonic() < deadline:
-                continue
+            if seen := worker.watch(deadline, self.stage, may_fork=not self.is_builtin):
+                return seen
+            waited = time.monotonic() - self.stage_since
             if time.monotonic() >= self.since + self.limit:
                 return worker.hang(self.limit, self.stage, waited)
             hang = worker.hang(self.short_limit, self.stage, waited)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import math
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ _MAX_LOG_EXCERPT = 8000
 _MAX_NATIVE_STACK = 256_000
 _STACK_SECONDS = 2.0
 _DYING_SECONDS = 10.0
+_GLANCE_SECONDS = 3.0
 _PYTEST_FRAME = re.compile(r'(?m)^  File ".*[/\\](_pytest|pluggy|cellkit[/\\]harness)[/\\].*\n')
 # What faulthandler writes first.
 _FATAL = re.compile(r"Fatal Python error: (.*)")
@@ -124,6 +126,22 @@ class Worker:
                     self._last_logged = event["log"]
                     return event
         return None
+
+    def watch(self, deadline: float, stage: str, *, may_fork: bool = False) -> Event | Fault | None:
+        """The next event, or how the worker died, or None at that time on the monotonic clock.
+
+        Where its code `may_fork`, a fork's fatal signal would look like the worker's own.
+        """
+        stuck = ""
+        while True:
+            glance = math.inf if may_fork else time.monotonic() + _GLANCE_SECONDS
+            with contextlib.suppress(Silence):
+                return self.next_event(min(deadline, glance)) or self.death(stage)
+            if stuck:  # it has had its time to die
+                return self.crash(stuck, stage)
+            stuck = "" if may_fork else self.fatal_signal()
+            if not stuck and time.monotonic() >= deadline:
+                return None
 
     @property
     def is_silent(self) -> bool:

@@ -21,7 +21,7 @@ from paddle_matrix.results.model import Record, Result, Status, TestResults, Ver
 from paddle_matrix.running.cell import prepare
 from paddle_matrix.running.findings import Broken, require_proof
 from paddle_matrix.running.monitor import START_SECONDS
-from paddle_matrix.running.process import Event, Silence
+from paddle_matrix.running.process import Event
 from paddle_matrix.running.restarting import last_words
 from paddle_matrix.running.supervisor import may_fork
 from paddle_matrix.running.variables import cell_variables, for_the_record, secrets_in
@@ -29,7 +29,6 @@ from paddle_matrix.running.worker import Launcher, Worker
 from paddle_matrix.text import one_line, say
 
 _MAX_LOG = 256_000
-_GLANCE_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Answer:
     off_label: str = ""  # how it left the cell's device
 
 
-class Lab:
+class CellCalls:
     """On the CPU, Paddle is imported once and each call is a fork. Elsewhere each starts anew."""
 
     def __init__(
@@ -51,40 +50,37 @@ class Lab:
         self.observed: dict[str, Any] = {}
         self.secrets = secrets_in(launcher.variables, cell)
         self._orders = {"modules": list(modules), "fork": "proved" if may_fork(cell) else None}
+        self._turn = threading.Lock()
+
+    def rest(self) -> None:
+        """End the cell's process, for its memory. A later call starts another."""
+        with self._turn:
+            self.launcher.close()
 
     def call(self, function: str, limit: float, /, **arguments: object) -> Answer:
         """`function` is "module:name". Raises Broken if the cell is not what its id says."""
         orders = {**self._orders, "call": function, "arguments": arguments}
-        with self.launcher.worker(orders) as worker:
-            event, fault, seconds = self._follow(worker, limit)
+        with self._turn:
+            with self.launcher.worker(orders) as worker:
+                event, fault, seconds = self._follow(worker, limit)
+            log = worker.log_excerpt(worker.log_start, limit=_MAX_LOG)
         system.raise_if_stopping()
-        log, said = worker.log_excerpt(worker.log_start, limit=_MAX_LOG), event or {}
-        scrub = self.secrets.scrub
+        said, scrub = event or {}, self.secrets.scrub
         fault = fault and fault.with_operator_from(log)
         fault = fault and replace(fault, text=scrub(fault.text), trace=scrub(fault.trace))
         return Answer(said.get("value"), fault, scrub(log), seconds, said.get("off_label", ""))
 
     def _follow(self, worker: Worker, limit: float) -> tuple[Event | None, Fault | None, float]:
-        stage, stuck, since = "", "", time.monotonic()
+        stage, since = "", time.monotonic()
         while True:
-            deadline = since + (limit if stage else START_SECONDS)
-            try:
-                event = worker.next_event(min(deadline, time.monotonic() + _GLANCE_SECONDS))
-            except Silence:
-                seconds = time.monotonic() - since
-                if stuck:  # it has had its time to die
-                    return None, worker.crash(stuck, stage), seconds
-                stuck = worker.fatal_signal()
-                if stuck or time.monotonic() < deadline:
-                    continue
-                if stage:
-                    return None, worker.hang(limit, stage, seconds), seconds
-                event = None
+            event = worker.watch(since + (limit if stage else START_SECONDS), stage)
             seconds = time.monotonic() - since
             match event:
                 case None if stage:
-                    return None, worker.death(stage), seconds
-                case None:
+                    return None, worker.hang(limit, stage, seconds), seconds
+                case Fault() if stage:
+                    return None, event, seconds
+                case None | Fault():
                     said = last_words(worker.log_excerpt(worker.log_start))
                     said = self.secrets.scrub(said)
                     raise Broken(f"the process ended while it started Paddle: {said}")
@@ -96,17 +92,17 @@ class Lab:
                     return event, fault and Fault(**fault), seconds
 
 
-class Labs:
-    """Opens each cell's lab when it is first asked for. `modules` are imported in it, once."""
+class CellPool:
+    """Starts each cell when it is first asked for. `modules` are imported in it, once."""
 
     def __init__(self, matrix: Matrix, modules: Sequence[str]) -> None:
         self._matrix, self._modules = matrix, modules
         self._store = EnvironmentStore(matrix.path)
-        self._labs: dict[str, Lab | Verdict] = {}
+        self._cells: dict[str, CellCalls | Verdict] = {}
         self._resources: dict[str, contextlib.ExitStack] = {}
         self._started = datetime.now(UTC).isoformat(timespec="microseconds")
 
-    def __enter__(self) -> "Labs":
+    def __enter__(self) -> "CellPool":
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -114,41 +110,40 @@ class Labs:
             for resources in self._resources.values():
                 everything.push(resources)
 
-    def get(self, cell: Cell) -> Lab | Verdict:
-        """Or why the cell cannot run here. One thread at a time may use a cell."""
-        if cell.id not in self._labs:
+    def get(self, cell: Cell) -> CellCalls | Verdict:
+        """Or why the cell cannot run here. Two threads may not both be the first to ask."""
+        if cell.id not in self._cells:
             resources = self._resources[cell.id] = contextlib.ExitStack()
-            self._labs[cell.id] = self._open(cell, resources)
-        return self._labs[cell.id]
+            self._cells[cell.id] = self._open(cell, resources)
+        return self._cells[cell.id]
 
     def use(self, cell: Cell, work: Callable[[], None]) -> None:
         """Do the work if the cell can run. If it turns out broken, `get` says so from then on."""
-        if isinstance(self.get(cell), Lab):
+        if isinstance(self.get(cell), CellCalls):
             try:
                 work()
             except Broken as broken:
-                self._labs[cell.id] = _verdict(broken)
+                self._cells[cell.id] = _verdict(broken)
 
     def rest(self, cell: Cell) -> None:
-        """End the cell's process, for its memory. A later call starts another."""
-        if isinstance(lab := self._labs.get(cell.id), Lab):
-            lab.launcher.close()
+        if isinstance(calls := self._cells.get(cell.id), CellCalls):
+            calls.rest()
 
     def result(self, cell: Cell, cases: TestResults, command: str) -> Result:
-        lab = self.get(cell)
-        verdict = decide(cases, lab if isinstance(lab, Verdict) else None)
+        calls = self.get(cell)
+        verdict = decide(cases, calls if isinstance(calls, Verdict) else None)
         # Each case here is a model that somebody asked about, so the others cannot stand in for it.
         if verdict.status is Status.PASSED and (off := [t for t in cases if cases[t].off_label]):
             verdict = Verdict(Status.BROKEN, f"{off[0]}: {cases[off[0]].message}")
         known: dict[str, Any] = {}
-        if isinstance(lab, Lab):
-            manifest = lab.environment.manifest
+        if isinstance(calls, CellCalls):
+            manifest = calls.environment.manifest
             known = {
-                "python": str(lab.environment.python),
-                "observed": lab.observed,
+                "python": str(calls.environment.python),
+                "observed": calls.observed,
                 "wheel": manifest.wheel,
                 "packages": manifest.packages,
-                "variables": for_the_record(lab.launcher.variables, cell),
+                "variables": for_the_record(calls.launcher.variables, cell),
             }
         record = Record(
             id=cell.id,
@@ -161,9 +156,9 @@ class Labs:
             **known,
         )
         result = Result(record, cases)
-        return lab.secrets.scrub_result(result) if isinstance(lab, Lab) else result
+        return calls.secrets.scrub_result(result) if isinstance(calls, CellCalls) else result
 
-    def _open(self, cell: Cell, resources: contextlib.ExitStack) -> Lab | Verdict:
+    def _open(self, cell: Cell, resources: contextlib.ExitStack) -> CellCalls | Verdict:
         said = threading.Event()
 
         def log(text: str) -> None:
@@ -181,13 +176,13 @@ class Labs:
         variables = cell_variables(cell, environment, pass_env, system.usable_cores())
         launcher = Launcher(environment.python, variables, scratch, scratch, output)
         resources.callback(launcher.close)
-        lab = Lab(cell, environment, launcher, self._modules)
+        calls = CellCalls(cell, environment, launcher, self._modules)
         try:
-            lab.call("builtins:dict", START_SECONDS)  # for its proof
+            calls.call("builtins:dict", START_SECONDS)  # for its proof
         except Broken as broken:
             launcher.close()
             return _verdict(broken)
-        return lab
+        return calls
 
 
 def _verdict(broken: Broken) -> Verdict:
