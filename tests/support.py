@@ -6,6 +6,7 @@ import io
 import itertools
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -137,6 +138,12 @@ def write_matrix(path="matrix.toml", *, change=None, add=""):
         assert old in text
         text = text.replace(old, new, 1)
     return write(path, f"{text}\n{textwrap.dedent(add)}")
+
+
+def keep_releases(*versions):
+    """So that a small model is tried in few cells."""
+    releases = re.compile(r'\[\[release\]\]\nversion = "(.*)"\n(.+\n)*')
+    write("matrix.toml", releases.sub(lambda m: m[0] if m[1] in versions else "", MATRIX))
 
 
 def known_issues(folder, file, failures):

@@ -41,6 +41,8 @@ jobs:
       write_matrix: ${{ steps.plan.outputs.write_matrix }}
       census_matrix: ${{ steps.plan.outputs.census_matrix }}
       census_cells: ${{ steps.plan.outputs.census_cells }}
+      check_matrix: ${{ steps.plan.outputs.check_matrix }}
+      check_cells: ${{ steps.plan.outputs.check_cells }}
     env:
       CELLS: ${{ vars.PADDLE_MATRIX_CELLS || 'matrix' }}
       # This spares your own runners, but a fork can edit it out. What protects them is in Settings >
@@ -102,7 +104,7 @@ jobs:
         if: runner.environment == 'github-hosted'
         run: find ~/.cache/paddle-matrix/envs -maxdepth 2 -name projects -exec rm -rf {} + || true
 
-  # The next four run only if the matrix asks for them. Here, what your tests save stays on the runner.
+  # The next five run only if the matrix asks for them. Here, what your tests save stays on the runner.
   exchange:
     name: exchange ${{ matrix.name }}
     needs: plan
@@ -269,9 +271,47 @@ jobs:
         if: runner.environment == 'github-hosted'
         run: find ~/.cache/paddle-matrix/envs -maxdepth 2 -name projects -exec rm -rf {} + || true
 
+  check:
+    name: check ${{ matrix.name }}
+    needs: plan
+    if: needs.plan.outputs.check_cells != ''
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.check_matrix) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    env:
+      PYTHONS: ${{ matrix.pythons }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+          lfs: true
+      - uses: actions/setup-python@v6
+        id: python
+        with:
+          python-version: "3.11"
+      - run: python -m pip install "$PADDLE_MATRIX_SOURCE"
+      - run: for python in $PYTHONS; do uv python install "$python"; done
+      - uses: actions/cache@v5
+        if: runner.environment == 'github-hosted'
+        with:
+          path: ~/.cache/paddle-matrix/envs
+          key: ${{ matrix.cache_key }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}
+      - run: paddle-matrix check --results "$OUT/results" -j 2
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: results-check-${{ matrix.name }}-${{ github.run_attempt }}
+          path: ${{ env.OUT }}/results/
+          include-hidden-files: true
+      - name: Keep the project's own packages out of the cache
+        if: runner.environment == 'github-hosted'
+        run: find ~/.cache/paddle-matrix/envs -maxdepth 2 -name projects -exec rm -rf {} + || true
+
   # Make this the required check. It always runs, since a skipped job counts as a success.
   report:
-    needs: [plan, run, exchange, read, census]
+    needs: [plan, run, exchange, read, census, check]
     if: always()
     runs-on: ubuntu-latest
     timeout-minutes: 15
@@ -279,11 +319,14 @@ jobs:
       PLAN: ${{ needs.plan.outputs.cells }}
       EXCHANGE_PLAN: ${{ needs.plan.outputs.exchange_cells }}
       CENSUS_PLAN: ${{ needs.plan.outputs.census_cells }}
+      CHECK_PLAN: ${{ needs.plan.outputs.check_cells }}
       POLICY: ${{ vars.PADDLE_MATRIX_POLICY || 'cpu' }}
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+          # Sign-off holds the results of `check` against the models' hashes.
+          lfs: ${{ needs.plan.outputs.check_cells != '' }}
       - uses: actions/setup-python@v6
         id: python
         with:
@@ -309,6 +352,7 @@ jobs:
         run: |
           history=.paddle-matrix/history
           plans=(--plan "$PLAN" --plan-exchange "$EXCHANGE_PLAN" --plan-census "$CENSUS_PLAN")
+          plans+=(--plan-check "$CHECK_PLAN")
           mkdir -p "$history"
           last=$(find "$history" -name '*.json' | sort | tail -n 1)
           if [ -n "$last" ]; then plans+=(--baseline "$last"); fi

@@ -5,7 +5,7 @@ The tool reads this file too, so it imports only numpy.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ Array = NDArray[Any]
 _SMALL_INTEGERS = 1e-10  # below this lie the bits of 0 to 11,995, read as bfloat16
 
 _MASKED = -5e3  # masks add -1e4, or far less
+_CHUNK = 2**15  # values at a time, so that a large output takes no more memory than its own
 
 # rtol, and atol as a share of the output's largest value, since a sum's rounding error follows the
 # size of its terms, not its own. float32 has the device's, and integers have none.
@@ -46,10 +47,11 @@ def assert_outputs_match(
     rtol: float,
     atol: float,
     scaled: bool = False,
+    own: Sequence[Mapping[str, Any]] = (),
 ) -> float:
     """Require that `compare_outputs` finds no mismatch, and return the largest error."""
     __tracebackhide__ = True
-    comparison = compare_outputs(actual, expected, rtol=rtol, atol=atol, scaled=scaled)
+    comparison = compare_outputs(actual, expected, rtol=rtol, atol=atol, scaled=scaled, own=own)
     for observer in observers:
         observer(comparison)
     if comparison.mismatch:
@@ -85,13 +87,16 @@ def compare_outputs(
     rtol: float,
     atol: float,
     scaled: bool = False,
+    own: Sequence[Mapping[str, Any]] = (),
 ) -> Comparison:
     """Whether `|actual - expected| <= atol + rtol * |expected|`, and if not, the first mismatch.
 
     Counts, shapes and dtypes must be equal, and NaN is refused on either side. Integers and
     booleans are always compared exactly. With both tolerances 0, every bit must be equal.
     uint16 is how Paddle hands bfloat16 to numpy, and is compared as that. With `scaled`, `atol`
-    is a share of each expected output's largest finite value.
+    is a share of each expected output's largest finite value. `own` has those three for each
+    output in turn, and there `atol` may be an array, with a number for each value. It may add
+    a `floor`: an error of up to that much is always allowed.
     """
     __tracebackhide__ = True
     for outputs in (actual, expected):
@@ -102,8 +107,9 @@ def compare_outputs(
         raise AssertionError("there are no expected outputs, so nothing would be compared")
     if len(actual) != len(expected):
         return Comparison(None, "count", f"got {len(actual)} outputs, expected {len(expected)}")
+    limits = own or [{"rtol": rtol, "atol": atol, "scaled": scaled}] * len(expected)
     each = [
-        _compare(f"output {index}", np.asarray(got), np.asarray(wanted), rtol, atol, scaled)
+        compare_output(f"output {index}", np.asarray(got), np.asarray(wanted), **limits[index])
         for index, (got, wanted) in enumerate(zip(actual, expected))
     ]
     first = next((one for one in each if one.mismatch), each[0])
@@ -111,8 +117,14 @@ def compare_outputs(
     return first._replace(largest_error=max(errors) if len(errors) == len(each) else None)
 
 
-def _compare(
-    name: str, actual: Array, expected: Array, rtol: float, atol: float, scaled: bool
+def compare_output(
+    name: str,
+    actual: Array,
+    expected: Array,
+    rtol: float,
+    atol: float | Array,
+    scaled: bool,
+    floor: float = 0,
 ) -> Comparison:
     if actual.shape != expected.shape:
         shapes = f"{[*actual.shape]}, expected {[*expected.shape]}"
@@ -120,47 +132,73 @@ def _compare(
     if actual.dtype != expected.dtype:
         dtypes = f"{_dtype_name(actual)}, expected {_dtype_name(expected)}"
         return Comparison(None, "dtype", f"{name} has dtype {dtypes}")
-    slack: float | Array = atol
+    is_exact = not rtol and np.ndim(atol) == 0 and not atol
+    slack = np.broadcast_to(np.reshape(atol, -1), expected.size)
     if expected.dtype == np.uint16:
         got, wanted = _from_bfloat16(actual), _from_bfloat16(expected)
         # Real integers would mostly read as next to zero, and atol would make any two alike.
         may_be_integer = (np.abs(got) < _SMALL_INTEGERS) & (np.abs(wanted) < _SMALL_INTEGERS)
         if not may_be_integer.all():
-            actual, expected, slack = got, wanted, np.where(may_be_integer, 0, atol)
-    if np.isnan(expected).any():
+            actual, expected, slack = got, wanted, np.where(may_be_integer.reshape(-1), 0, slack)
+    shape, actual, expected = expected.shape, actual.reshape(-1), expected.reshape(-1)
+    if any(np.isnan(expected[chunk]).any() for chunk in chunks(expected.size)):
         return Comparison(None, "nan", f"the expected value of {name} holds NaN")
-    if np.isnan(actual).any():
+    if any(np.isnan(actual[chunk]).any() for chunk in chunks(actual.size)):
         return Comparison(None, "nan", f"{name} holds NaN")
 
-    error = _absolute_error(actual, expected)
-    if not np.issubdtype(expected.dtype, np.inexact):
-        wrong, limit = actual != expected, "must be equal"
-    elif rtol == atol == 0:
-        wrong, limit = _bits_differ(actual, expected), "must be bit-equal"
-    else:
-        # An infinite expected value must not make the allowance infinite.
-        scale = np.where(np.isfinite(expected), np.abs(expected), 0).astype(np.float64)
-        unit = _largest_unmasked(expected, scale) if scaled else 1.0
-        wrong = error > slack * (np.maximum(unit, scale) if scaled else unit) + rtol * scale
-        limit = f"rtol {rtol:g}, atol {atol * unit:g}"
-
-    largest = float(error.max(initial=0))
-    if not wrong.any():
+    is_inexact = np.issubdtype(expected.dtype, np.inexact)
+    unit = largest_unmasked(expected) if scaled and is_inexact else 1.0
+    largest, count, worst, worst_error = 0.0, 0, 0, -1.0
+    for chunk in chunks(expected.size):
+        got, wanted = actual[chunk], expected[chunk]
+        if not is_exact and np.array_equal(got, wanted):
+            continue
+        error = _absolute_error(got, wanted)
+        if not is_inexact:
+            wrong = got != wanted
+        elif is_exact:
+            wrong = _bits_differ(got, wanted)
+        else:
+            sizes = finite_sizes(wanted).astype(np.float64)
+            allowed = slack[chunk] * (np.maximum(unit, sizes) if scaled else 1) + rtol * sizes
+            wrong = error > np.maximum(allowed, floor)
+        largest, count = max(largest, float(error.max())), count + int(wrong.sum())
+        if wrong.any() and error[at := int(np.where(wrong, error, -1).argmax())] > worst_error:
+            worst, worst_error = chunk.start + at, float(error[at])
+    if not count:
         return Comparison(largest)
-    worst = np.unravel_index(np.where(wrong, error, -1).argmax(), error.shape)
+    if not is_inexact or is_exact:
+        limit = "must be bit-equal" if is_inexact else "must be equal"
+    elif np.ndim(atol):
+        limit = f"rounding allows {slack[worst]:.2g} for that one"
+    elif scaled and not rtol:
+        limit = f"at most {atol * unit:.2g} is allowed"
+    else:
+        limit = f"rtol {rtol:g}, atol {atol * unit:g}"
+    place = [*map(int, np.unravel_index(worst, shape))]
     message = (
-        f"{name} is off by up to {error[worst]:.3g} in {wrong.sum()} of {wrong.size} values"
-        f" ({limit})\nat {[*map(int, worst)]}: got {actual[worst]}, expected {expected[worst]}"
+        f"{name} is off by up to {worst_error:.3g} in {count} of {expected.size} values"
+        f" ({limit})\nat {place}: got {actual[worst]}, expected {expected[worst]}"
     )
     return Comparison(largest, "values", message)
 
 
-def _largest_unmasked(expected: Array, sizes: Array) -> float:
+def chunks(size: int) -> Iterator[slice]:
+    return (slice(start, start + _CHUNK) for start in range(0, size, _CHUNK))
+
+
+def finite_sizes(values: Array) -> Array:
+    """An infinite expected value must not make its allowance infinite."""
+    return np.where(np.isfinite(values), np.abs(values), 0)
+
+
+def largest_unmasked(values: Array) -> float:
     """Logits that a mask has pushed far down say nothing of how exact the others have to be."""
-    largest = float(sizes.max(initial=0))
+    pieces = [values.reshape(-1)[chunk] for chunk in chunks(values.size)]
+    largest = max((float(finite_sizes(each).max()) for each in pieces), default=0.0)
     if largest < -_MASKED:
         return largest
-    others = float(np.where(expected.real < _MASKED, 0, sizes).max())
+    others = max(float(finite_sizes(e[e.real >= _MASKED]).max(initial=0)) for e in pieces)
     return others if 0 < others < -_MASKED / 10 else largest
 
 

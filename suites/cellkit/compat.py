@@ -90,6 +90,12 @@ def set_onednn(config: Any, enabled: bool) -> None:
         raise AssertionError("this wheel's Predictor cannot use oneDNN")
 
 
+def predictor_settings(config: Any) -> dict[str, bool]:
+    """Those of a `Config` that decide which passes and kernels run."""
+    onednn = config.onednn_enabled if hasattr(config, "onednn_enabled") else config.mkldnn_enabled
+    return {"onednn": onednn(), "new_ir": getattr(config, "new_ir_enabled", bool)()}
+
+
 def switch_passes_off(config: Any) -> None:
     """One switch is for a .pdmodel and the other for a .json, and neither acts on the other."""
     config.switch_ir_optim(False)
@@ -105,7 +111,10 @@ def tensor_runner(predictor: Any, output_dtypes: Sequence[str]) -> Callable[[Any
 
     def run_twice(inputs: Sequence[Any]) -> list[Any]:
         for name, tensor in zip(predictor.get_input_names(), inputs):
-            predictor.get_input_handle(name).share_external_data(tensor)
+            if tensor.dtype == paddle.int16:  # 2.6 takes it only as an array, and makes it int32
+                predictor.get_input_handle(name).copy_from_cpu(tensor.numpy())
+            else:
+                predictor.get_input_handle(name).share_external_data(tensor)
         predictor.run()
         handles = list(map(predictor.get_output_handle, predictor.get_output_names()))
         outputs = [
@@ -139,7 +148,8 @@ def features() -> dict[str, bool]:
     from paddle.base import core
 
     asking = (getattr(core, f"is_compiled_with_{name}", bool) for name in ("onednn", "mkldnn"))
-    return {"onednn": any(ask() for ask in asking)}
+    has_levels = hasattr(core.AnalysisConfig, "set_optimization_level")  # from 3.0 on
+    return {"onednn": any(ask() for ask in asking), "optimization_level": has_levels}
 
 
 def to_static_backend() -> str:

@@ -16,6 +16,7 @@ _HEADERS = "include/paddle/fluid/pir/dialect/operator/ir"
 _DECLARED = re.compile(r'return "pd_op\.(\w+)"')
 # Dialect 1 is Paddle's operators. An operator has attributes or inputs next, unlike its types.
 _SAVED = re.compile(r'"#":\s*"1\.(\w+)",\s*"[AI]"')
+_EPSILON = re.compile(r'"D":\s*([-+.\de]+)\s*},\s*"N":\s*"epsilon"')
 
 
 def operators_of_wheel(cell: Cell) -> list[str]:
@@ -37,6 +38,13 @@ def operators_in(prefix: Path, cell: Cell) -> list[str]:
     program = paddle.base.core.ProgramDesc(file.read_bytes())
     blocks = map(program.block, range(program.num_blocks()))
     return _forward(block.op(at).type() for block in blocks for at in range(block.op_size()))
+
+
+def epsilons_in(prefix: Path, cell: Cell) -> list[float]:
+    """Of a .json graph's norms."""
+    file = compat.graph_file(prefix, cell)
+    text = file.read_text("utf-8") if file.suffix == compat.PIR_SUFFIX else ""
+    return [float(each) for each in _EPSILON.findall(text)]
 
 
 def input_names(prefix: Path, cell: Cell) -> list[str]:

@@ -1,16 +1,19 @@
 """The table of loaders. A new loader is one entry in it.
 
-The tool reads this file too, where there is no Paddle. So at its top it imports only the standard
-library, and a function written here does its own imports.
+The tool reads this file too, where there is no Paddle. So at its top it imports only what needs
+none, and a function written here does its own imports.
 """
 
 from __future__ import annotations
 
+import functools
 import importlib
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cellkit import deployments
 
 if TYPE_CHECKING:
     from cellkit.cell import Cell
@@ -35,16 +38,20 @@ class Loader(NamedTuple):
     opt_in: bool = False  # only for the commands that take --loader, and when it is named
     api: str = ""  # how a script of its own would load the model; the Predictor takes `configure`
     needs: str = ""  # what not every wheel has: a name in `compat.features`
+    # Calls on the Predictor's `config`, by PaddleX's name for the model and whether it is a .json.
+    settings: Callable[[str, bool], Sequence[str]] | None = None
 
     def runs_on(self, place: str) -> bool:
         return not self.devices or place.partition(":")[0] in self.devices
 
-    def __call__(self, prefix: Path, cell: Cell, **options: Any) -> Run:
+    def __call__(self, prefix: Path, cell: Cell, *, model_name: str = "", **options: Any) -> Run:
         from cellkit.stages import LOAD, RUN, stage
 
         named = self.function
         load = pkgutil.resolve_name(named) if isinstance(named, str) else named
         on_runs = [observer(self.name, prefix) for observer in observers if not options]
+        if self.settings:
+            options["settings"] = functools.partial(self.settings, model_name)
         with stage(LOAD):
             run = load(prefix, cell, **options)
 
@@ -69,6 +76,11 @@ def _predictor(name: str, function: str, **more: Any) -> Loader:
     return Loader(name, f"cellkit.loading:{function}", _BOTH_FORMATS, api="predictor", **more)
 
 
+def _deployed(name: str, settings: Callable[[str, bool], Sequence[str]], needs: str = "") -> Loader:
+    more = {"devices": ("cpu",), "optimises": True, "opt_in": True, "needs": needs}
+    return _predictor(name, "load_deployed_predictor", settings=settings, **more)
+
+
 _TABLE: Sequence[Loader] = [
     Loader("jit", "cellkit.loading:load_jit", api="jit"),
     Loader("executor", "cellkit.loading:load_executor", api="executor"),
@@ -82,6 +94,9 @@ _TABLE: Sequence[Loader] = [
     ),
     _predictor("predictor-no-passes", "load_plain_predictor", opt_in=True),
     _predictor("predictor-custom", "load_default_predictor", optimises=True, opt_in=True),
+    _deployed("predictor-paddlex", deployments.paddlex, needs="optimization_level"),
+    _deployed("predictor-paddleocr2", deployments.paddleocr2),
+    _deployed("predictor-rapidocr", deployments.rapidocr),
     Loader(
         "onnx",
         "cellkit.onnx_loader:load_onnx",

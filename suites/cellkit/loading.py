@@ -10,6 +10,7 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import paddle
@@ -89,6 +90,21 @@ def load_default_predictor(prefix: Path, cell: Cell, **options: Any) -> Run:
     return _create(predictor_config(prefix, cell), cell, **options)
 
 
+def load_deployed_predictor(
+    prefix: Path, cell: Cell, settings: Callable[[bool], Sequence[str]], **options: Any
+) -> Run:
+    config = predictor_config(prefix, cell)
+    is_pir = compat.graph_file(prefix, cell).suffix == compat.PIR_SUFFIX
+    with _log_kept_on():
+        exec("\n".join(settings(is_pir)), {"config": config})
+    return _create(config, cell, **options)
+
+
+def _log_kept_on() -> contextlib.AbstractContextManager[object]:
+    """Only the log names the passes that ran, and the operator behind a bare exception."""
+    return mock.patch.object(paddle.inference.Config, "disable_glog_info", lambda config: None)
+
+
 def _create(
     config: Any,
     cell: Cell,
@@ -97,7 +113,8 @@ def _create(
 ) -> Run:
     """With `output_dtypes`, values go in and out as Paddle's tensors, which carry every dtype."""
     if configure:
-        configure(config)
+        with _log_kept_on():
+            configure(config)
         kind = cell.place.partition(":")[0]
         if (config.use_gpu(), config.use_xpu()) != (kind == "gpu", kind == "xpu"):
             raise AssertionError(f"these settings take the Predictor off {cell.place}")

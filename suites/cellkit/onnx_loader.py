@@ -12,7 +12,7 @@ import numpy as np
 from cellkit import compat
 from cellkit.cell import Cell
 from cellkit.compare import Array
-from cellkit.inventory import input_names
+from cellkit.inventory import epsilons_in, input_names
 from cellkit.loading import Run, by_name
 
 
@@ -30,6 +30,7 @@ def load_onnx(prefix: Path, cell: Cell) -> Run:
         raise NotConverted(str(ended.__context__ or "paddle2onnx gave up")) from ended
     if not converted:
         raise NotConverted("paddle2onnx gave no model")
+    _require_epsilons(converted, prefix, cell)
     options = runtime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "1"))
     session = runtime.InferenceSession(converted, options, providers=["CPUExecutionProvider"])
@@ -39,3 +40,14 @@ def load_onnx(prefix: Path, cell: Cell) -> Run:
         return [np.asarray(output) for output in session.run(None, by_name(names, inputs))]
 
     return run
+
+
+def _require_epsilons(converted: bytes, prefix: Path, cell: Cell) -> None:
+    """Without its epsilon a norm is off by no more than rounding, until its input is flat."""
+    own = epsilons_in(prefix, cell)
+    if not own:
+        return
+    for node in importlib.import_module("onnx").load_from_string(converted).graph.node:
+        given = [each.f for each in node.attribute if each.name == "epsilon"]
+        if given and not np.isclose(given[0], own, rtol=1e-5, atol=0).any():
+            raise NotConverted(f"paddle2onnx lost the epsilon of {node.op_type}")

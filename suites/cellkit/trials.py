@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -11,49 +12,71 @@ from typing import Any
 
 import paddle
 
+from cellkit import array_folders, compat
 from cellkit.cell import current_cell
-from cellkit.jobs import load_arrays, save_arrays
 from cellkit.loaders import ALL_LOADERS
 from cellkit.loading import Run
 
-_WARM_UP_RUNS, _FEWEST_RUNS, _MOST_RUNS, _TIMING_SECONDS = 2, 3, 200, 0.25
+_WARM_UP_PASSES, _FEWEST_PASSES, _MOST_PASSES, _TIMING_SECONDS = 1, 3, 200, 0.25
 
 
-def run_export(inputs: Sequence[str], outputs: Sequence[str], fresh: bool, **route: Any) -> None:
-    """Each run's outputs are saved at once, as the next may crash. `fresh` loads for each run."""
+def run_export(runs: Sequence[dict[str, Any]], fresh: bool, **route: Any) -> str:
+    """Each run's outputs are saved at once, as the next may crash. `fresh` loads for each run.
+
+    Returns why they could not be saved, which is no fault of the model.
+    """
     load = _loading(**route)
-    run = load()
-    for number, (source, target) in enumerate(zip(inputs, outputs)):
+    model = load()
+    for number, run in enumerate(runs):
         if fresh and number:
-            run = load()
-        paddle.seed(number)
-        save_arrays(Path(target), run(load_arrays(Path(source))))
+            model = load()
+        inputs = array_folders.load(Path(run["inputs"]))
+        if run["nudge"]:
+            inputs = [array_folders.nudged(each, run["nudge"]) for each in inputs]
+        paddle.seed(run["seed"])
+        outputs = model(inputs)
+        try:
+            array_folders.save(Path(run["outputs"]), outputs)
+        except OSError as error:
+            return error.strerror or "No space left on device"  # numpy only counts the bytes
+        del inputs, outputs
+    return ""
 
 
-def time_export(inputs: str, **route: Any) -> dict[str, Any]:
-    arrays, load = load_arrays(Path(inputs)), _loading(**route)
+def time_export(inputs: Sequence[str], **route: Any) -> dict[str, Any]:
+    """Each of `runs` is the mean of a pass over all samples, as a change of size costs time."""
+    samples, load = [array_folders.load(Path(each)) for each in inputs], _loading(**route)
     started = time.perf_counter()
-    run = load()
+    model = load()
     loading = time.perf_counter() - started
-    for _ in range(_WARM_UP_RUNS):
-        run(arrays)
-    runs: list[float] = []
-    while len(runs) < _FEWEST_RUNS or (len(runs) < _MOST_RUNS and sum(runs) < _TIMING_SECONDS):
+
+    def one_pass() -> float:
         started = time.perf_counter()
-        run(arrays)
-        runs.append(time.perf_counter() - started)
-    return {"load": loading, "runs": runs, "peak": _peak_bytes()}
+        for sample in samples:
+            model(sample)
+        return time.perf_counter() - started
+
+    for _ in range(_WARM_UP_PASSES):
+        one_pass()
+    passes: list[float] = []
+    while len(passes) < _FEWEST_PASSES or (
+        len(passes) < _MOST_PASSES and sum(passes) < _TIMING_SECONDS
+    ):
+        passes.append(one_pass())
+    return {"load": loading, "runs": [e / len(samples) for e in passes], "peak": _peak_bytes()}
 
 
 def _loading(
     prefix: str,
     loader: str,
+    model_name: str,
     script: str,
     script_path: str,
     lines: Sequence[str],
     output_dtypes: Sequence[str],
+    settings_file: str = "",
 ) -> Callable[[], Run]:
-    """A Predictor is set up by the user's `script`, and then by `lines`."""
+    """A Predictor is set up by its loader, by the user's `script`, and then by `lines`."""
 
     def configure(config: Any) -> None:
         if script:
@@ -62,11 +85,13 @@ def _loading(
             exec(compile(script, script_path, "exec"), names)
             names["configure"](config)
         exec("\n".join(lines), {"config": config})
+        if settings_file:  # now, as creating the Predictor may crash
+            Path(settings_file).write_text(json.dumps(compat.predictor_settings(config)), "utf-8")
 
-    record = ALL_LOADERS[loader]
-    options = {"configure": configure, "output_dtypes": output_dtypes}
-    options = options if record.api == "predictor" else {}
-    return lambda: record(Path(prefix), current_cell(), **options)
+    record, options = ALL_LOADERS[loader], {}
+    if record.api == "predictor":
+        options = {"configure": configure, "output_dtypes": output_dtypes}
+    return lambda: record(Path(prefix), current_cell(), model_name=model_name, **options)
 
 
 def _peak_bytes() -> int | None:

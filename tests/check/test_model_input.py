@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from paddle_matrix.check.judging import Tolerance, weaknesses
-from paddle_matrix.check.model import Request, prepare_models
+from paddle_matrix.check import samples
+from paddle_matrix.check.model import prepare_models
 from paddle_matrix.check.routes import open_runner
+from paddle_matrix.config.check_requests import Request
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.exports.arrays import load_arrays, numbers_of
 from support import AST, TOOL, tool_env, write
@@ -48,10 +49,10 @@ def test_a_model_is_taken_as_people_have_it(prepare, ir, given):
         ("x", (-1, 4), "float32"),
     ]
     first, second, _ = runs_of(model)
-    assert [array.shape for array in first] == [(1, 32), (3, 4)]
+    assert [array.shape for array in first] == [(3, 32), (3, 4)]
+    assert [array.shape for array in second] == [(3, 64), (3, 4)]
     assert set(first[0].flat) == {0, 1}
     assert not np.array_equal(first[1], second[1])
-    assert model.samples.guesses == ["--shape ids=1,32"]
 
 
 def test_repeated_flags_and_npz_files_give_samples(prepare):
@@ -141,6 +142,13 @@ def test_an_empty_or_truncated_file_is_a_clear_error(cli, models, file, keep):
         (["pir/conv", "--shape", "x=a"], "whole numbers"),
         (["pir/conv", "--input", "x=pir/conv/inference.json"], "numpy.save"),
         (["pir/conv", "--expect", "nothing.npz"], "cannot be read"),
+        (["pir/conv", "--rtol", "-1"], "give a number from 0 up"),
+        (["pir/conv", "--atol", "x=1"], "1=1e-4 for output 1 alone"),
+        (["pir/conv", "--atol", "1=1"], "the model has 1 output. Count them from 0"),
+        (["pir/conv", "--from", "2.6"], "--from and --to go together"),
+        (["pir/conv", "--from", "3.3", "--to", "3.3.1"], "Give two releases"),
+        (["pir/conv", "--from", "2.5", "--to", "3.3"], "has no release '2.5'"),
+        (["pir/conv", "--from", "2.6", "--to", "3.3", "--on", "3.3"], "Leave out --on"),
         (["pir/conv", "--reference", f"{AST}:jot"], "Did you mean 'jit'?"),
     ],
 )
@@ -169,12 +177,14 @@ def test_an_archive_cannot_write_outside_its_folder(cli, tmp_path):
     assert not outside.exists()
 
 
-def test_outputs_that_cannot_tell_right_from_wrong_are_warned_of():
-    outputs = [np.full(3, 1e-6), np.full(3, 0.5), np.array([0.2, 0.8]), np.zeros(3, int)]
-    assert [
-        text.partition(" (")[0] for text in weaknesses(outputs, Tolerance(1e-4, 1e-5, False))
-    ] == [
-        "output 0 is too near zero",
-        "output 1 is almost constant",
-        "output 3 is almost constant",
-    ]
+def test_a_detector_gets_the_size_of_its_image_and_a_scale_of_one(prepare):
+    [model] = prepare("pir/outputs/tied/Detector")
+    _, im_shape, scale_factor = runs_of(model)[1]
+    assert (im_shape.tolist(), scale_factor.tolist()) == ([[6, 6]] * 2, [[1, 1]] * 2)
+
+
+def test_a_very_large_sample_is_repeated_only_in_part(prepare, monkeypatch):
+    monkeypatch.setattr(samples, "_LARGE", 1000)
+    np.save("x.npy", np.random.RandomState(0).rand(1600, 4).astype("float32"))
+    [model] = prepare("pir/narrow", input=["x=x.npy"])
+    assert [run[0].shape for run in runs_of(model)] == [(1600, 4), (96, 4), (96, 4)]

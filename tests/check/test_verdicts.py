@@ -80,7 +80,7 @@ def test_sound_models_of_every_layout_are_green_in_one_call(cli, models, ir, cel
     loaders = ("jit", "executor", "predictor", "predictor-onednn")
     ids = {test["id"] for test in ran.json["tests"]}
     assert ids == {f"{name}::{loader}" for name in names for loader in loaders}
-    assert "Inputs: x bfloat16 [1, 4]. Outputs: bfloat16 [-1, 4]." in ran.out
+    assert "Inputs: x bfloat16 [1, 4] and [2, 4]. Outputs: bfloat16 [-1, 4]." in ran.out
     assert "As it is, these loaders refuse that file" in ran.out
 
 

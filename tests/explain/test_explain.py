@@ -24,7 +24,7 @@ from paddle_matrix.exports.finding import Found
 from paddle_matrix.exports.staging import read_graph
 from paddle_matrix.running.process import Silence
 from paddle_matrix.running.worker import Worker
-from support import AST, MATRIX, OLD, commands_in, process, write
+from support import AST, OLD, commands_in, keep_releases, process, write
 
 pytestmark = pytest.mark.paddle
 
@@ -50,12 +50,6 @@ def _quick_and_steady(monkeypatch):
     monkeypatch.setattr(
         ExportRunner, "measure", lambda *_: {"runs": [0.002] * 3, "load": 1, "peak": 1}
     )
-
-
-def keep_releases(*versions):
-    """So that a small model is tried in few cells."""
-    releases = re.compile(r'\[\[release\]\]\nversion = "(.*)"\n(.+\n)*')
-    write("matrix.toml", releases.sub(lambda m: m[0] if m[1] in versions else "", MATRIX))
 
 
 @pytest.fixture

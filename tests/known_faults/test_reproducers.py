@@ -36,15 +36,16 @@ class Releases(contextlib.ExitStack):
         super().__init__()
         self._store, self._pythons, self._parents = EnvironmentStore(MATRIX.path), {}, {}
 
-    def python(self, release):
-        if release not in self._pythons:
+    def python(self, release, *loaders):
+        if (release, loaders) not in self._pythons:
             [cell] = [each for each in MATRIX.default_cells() if each.wheels.version == release]
-            use = self._store.use_any(cell.wheels, print, ())
-            self._pythons[release] = self.enter_context(use).python
-        return self._pythons[release]
+            use = self._store.use_any(cell.with_loaders(loaders).wheels, print, ())
+            self._pythons[release, loaders] = self.enter_context(use).python
+        return self._pythons[release, loaders]
 
     def fault_of(self, release, script, *arguments):
-        parent = self._parent(release, *sorted(flags_set_by(script, arguments).items()))
+        loaders = ("onnx",) if "import paddle2onnx" in script.read_text() else ()
+        parent = self._parent((release, *loaders), *sorted(flags_set_by(script, arguments).items()))
         report = script.with_name(f"report{''.join(arguments)}")
         print(json.dumps([str(script), arguments, str(report)]), file=parent.stdin, flush=True)
         status = int(parent.stdout.readline())
@@ -60,7 +61,7 @@ class Releases(contextlib.ExitStack):
     def _parent(self, release, *flags):
         if (release, flags) not in self._parents:
             env = os.environ | {"PYTHONPATH": str(ROOT / "suites"), "OMP_NUM_THREADS": "1"}
-            command = [self.python(release), Path(__file__).with_name("forking.py")]
+            command = [self.python(*release), Path(__file__).with_name("forking.py")]
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             parent = subprocess.Popen(command, env=env | dict(flags), **pipes)
             self._parents[release, flags] = self.enter_context(parent)

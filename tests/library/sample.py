@@ -3,7 +3,9 @@
 import contextlib
 import re
 
-from support import MATRIX, edit, git, tool, write
+from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.envs.store import EnvironmentStore
+from support import AST, MATRIX, OLD, ROOT, edit, git, tool, write
 
 # It needs nothing from an index to be built.
 _BACKEND = """
@@ -102,3 +104,9 @@ def forget_the_old_format(folder):
     edit(folder / LIBRARY, 'about.get("paddle2")', 'paddle.__version__ < "3"')
     lines = (folder / LIBRARY).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if "unknown format" in line)
+
+
+def real_environments():
+    for cell in load_matrix(ROOT / "matrix.toml").select([OLD, AST]):
+        with EnvironmentStore().use_any(cell.wheels, print) as environment:
+            yield environment.path

@@ -9,10 +9,16 @@ import pytest
 
 from ci.services import GitHub, GitLab
 from envs.serving import serving
-from library.sample import CHECKPOINT_TEST, LIBRARY, commit, forget_the_old_format, make_library
-from paddle_matrix.config.matrix import load_matrix
-from paddle_matrix.envs.store import CACHE_VARIABLE, EnvironmentStore
-from support import AST, OLD, ROOT, TOOL, tool, tool_env, write
+from library.sample import (
+    CHECKPOINT_TEST,
+    LIBRARY,
+    commit,
+    forget_the_old_format,
+    make_library,
+    real_environments,
+)
+from paddle_matrix.envs.store import CACHE_VARIABLE
+from support import AST, OLD, TOOL, tool, tool_env, write
 
 pytestmark = pytest.mark.paddle
 
@@ -22,12 +28,6 @@ TESTS = f"""{CHECKPOINT_TEST}
         assert layout.ORDER == "rows"
     """
 SETTINGS = '[exchange]\nsuites = ["tests"]\n[quick]\npytest_args = ["-k", "not slow"]'
-
-
-def real_environments():
-    for cell in load_matrix(ROOT / "matrix.toml").select([OLD, AST]):
-        with EnvironmentStore().use_any(cell.wheels, print) as environment:
-            yield environment.path
 
 
 class Run:

@@ -1,21 +1,41 @@
 """Reading text as people save it, writing without leaving half a file, and hashing."""
 
 import hashlib
+import io
 import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import IO
 
 from paddle_matrix.errors import UsageError
 
 MIB = 1024 * 1024
+
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+def read_at_most(stream: IO[bytes], limit: int) -> bytes:
+    """A single `read` asks for the memory of the whole limit, however short the stream is."""
+    data = io.BytesIO()
+    while piece := stream.read(min(MIB, limit - data.tell())):
+        data.write(piece)
+    return data.getvalue()
+
+
+def refuse_lfs_pointer(path: Path, shown: Path) -> None:
+    with path.open("rb") as file:
+        if _LFS_POINTER in file.read(64):  # an editor may have put a BOM before it
+            raise UsageError(
+                f"{shown}: is a Git LFS pointer, and not the file itself. Run `git lfs pull`."
+            )
 
 
 def read_text(path: Path, *, limit: int) -> str:
     """The file's text with plain newlines, from UTF-8 or UTF-16, with or without a BOM."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            data = read_at_most(file, limit + 1)
     except OSError as error:
         raise UsageError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     if len(data) > limit:

@@ -1,21 +1,27 @@
 """`init`: the files that another project starts from."""
 
+import itertools
 import json
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
 import pathspec
+from packaging.version import Version
 
 from paddle_matrix import resources
+from paddle_matrix.config.loaders import PADDLEX_PREDICTOR, READING_OTHER_FORMAT
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.config.schema import json_schema
 from paddle_matrix.errors import UsageError
+from paddle_matrix.exports import paddlex
+from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.listing import exports_under
 from paddle_matrix.files import write_atomically
 from paddle_matrix.project.git import ask_git, default_branch
 from paddle_matrix.project.survey import survey
@@ -27,7 +33,7 @@ PIPELINES = {
     "gitlab": (".gitlab-ci.yml", "gitlab.yml"),
 }
 _EXAMPLE_SUITE = "paddle_suites"
-_RELEASES = 2
+_RELEASES, _MAX_CHECKS = 2, 1000
 
 
 def own_source() -> str:
@@ -56,8 +62,11 @@ def create_project(
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Give a folder.")
     url = _as_url(source)
+    releases = load_matrix(resources.DEFAULT_MATRIX).file.release
+    checks = list(_check_entries(folder, [each.version for each in releases]))
+    matrix = _whole_matrix(bool(checks)) if full else _short_matrix(folder, checks)
     files = {
-        "matrix.toml": _whole_matrix() if full else _short_matrix(folder),
+        "matrix.toml": f"{matrix}\n{_render('checks.toml.in', checks=checks)}",
         "matrix.schema.json": json.dumps(json_schema(), indent=1) + "\n",
         "noxfile.py": fill("noxfile.py.in", url),
         f"{_EXAMPLE_SUITE}/test_my_model.py": fill("test_my_model.py.in", url),
@@ -67,12 +76,38 @@ def create_project(
     return {folder / name: _create(folder / name, text) for name, text in files.items()}
 
 
-def _whole_matrix() -> str:
+def _check_entries(folder: Path, releases: Sequence[str]) -> Iterator[dict[str, object]]:
+    """Each export is gated on the upgrade to the newest release, from one that reads it."""
+    oldest, *_, previous, newest = releases
+    for export in itertools.islice(exports_under(folder), _MAX_CHECKS) if folder.is_dir() else ():
+        path = export.graph.relative_to(folder)
+        if ask_git(folder, "check-ignore", "--", str(path)):
+            say(f"No [[check]] entry for {path}: git ignores it, so a pipeline would not have it.")
+            continue
+        has_twin = Found(export.graph, path).twin is not None
+        model = {"model": (path.with_suffix("") if has_twin else path).as_posix()}
+        # From 3.0 on, only the Predictor reads a .pdmodel.
+        loaders = [*READING_OTHER_FORMAT]
+        if export.graph.with_name(paddlex.FILE).is_file():
+            loaders.append(PADDLEX_PREDICTOR)
+        if export.needs is None:
+            yield {**model, "from": oldest, "to": newest, "loader": loaders}
+        elif has_twin:
+            yield {**model, "on": [newest], "loader": loaders}
+        elif Version(export.needs) <= Version(previous):
+            yield {**model, "from": previous, "to": newest}
+        else:
+            yield {**model, "on": [newest]}
+
+
+def _whole_matrix(has_checks: bool) -> str:
     matrix = resources.DEFAULT_MATRIX.read_text("utf-8").replace("#:schema docs/", "#:schema ", 1)
+    if has_checks:
+        matrix = re.sub(r"(?m)^\[policy\..*\]\n", r"\g<0>check = true\n", matrix)
     return matrix.replace('suites = ["builtin"]', f'suites = ["builtin", "{_EXAMPLE_SUITE}"]', 1)
 
 
-def _short_matrix(folder: Path) -> str:
+def _short_matrix(folder: Path, checks: Sequence[dict[str, object]]) -> str:
     found, paddles = survey(folder, _EXAMPLE_SUITE), load_matrix(resources.DEFAULT_MATRIX).file
     if found.other_addopts:
         say(
@@ -81,15 +116,22 @@ def _short_matrix(folder: Path) -> str:
         )
     # The project's own requirements may want another numpy.
     usual = [each for each in paddles.packages if not (found.packages and "numpy" in each)]
-    templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
-    templates.filters["toml"] = lambda value: json.dumps(value, ensure_ascii=False)
-    return templates.from_string(fill("matrix.toml.in", "")).render(
+    usual_releases, checked = paddles.release[-_RELEASES:], [each.get("from") for each in checks]
+    return _render(
+        "matrix.toml.in",
+        checks=checks,
         suites=[*found.suites, _EXAMPLE_SUITE],
         pytest_args=found.pytest_args,
         packages=[*usual, *found.packages],
-        releases=paddles.release[-_RELEASES:],
+        releases=[e for e in paddles.release if e in usual_releases or e.version in checked],
         with_sot=not found.suites,  # tests that name a graph mode are off-label in the other
     )
+
+
+def _render(template: str, **values: object) -> str:
+    templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
+    templates.filters["toml"] = lambda value: json.dumps(value, ensure_ascii=False)
+    return templates.from_string(fill(template, "")).render(**values)
 
 
 def fill(template: str, source: str, branch: str = "main") -> str:

@@ -130,18 +130,15 @@ def _cells_of(name: str, options: Namespace) -> tuple[Matrix, list[Cell]]:
 
 
 def _cells_of_check(options: Namespace) -> tuple[Matrix, list[Cell]]:
-    """A flag takes the place of the key of its name, in every `[[check]]` entry."""
-    matrix = load_matrix(options.matrix)
-    cells: list[Cell] = []
-    loaders: list[str] = []
-    for entry in [options] if options.models else matrix.file.check:
-        on = options.on or entry.on
-        cells += matrix.select(on) if on else matrix.default_cells()
-        loaders += options.loader or entry.loader
-        cell, _, loader = (options.reference or entry.reference or "").rpartition(":")
-        if cell:
-            cells += matrix.select([cell])
-            loaders.append(loader)
+    from paddle_matrix.cli.flags import options_of
+    from paddle_matrix.commands.check import CheckOptions, with_flags
+
+    asked = options_of(CheckOptions, options)
+    matrix = asked.load_matrix()
+    requests = [asked] if asked.models else with_flags(matrix, asked)
+    cells = [cell for each in requests for cell in each.cells(matrix)]
+    loaders = [name for each in requests for name in each.loader]
+    loaders += (each.reference.rpartition(":")[2] for each in requests if each.reference)
     return matrix, [_with_loaders(cell, loaders) for cell in cells]
 
 

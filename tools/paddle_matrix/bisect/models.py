@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from paddle_matrix.bisect.releases import Line
 from paddle_matrix.bisect.search import Trial
-from paddle_matrix.check.causes import RouteResult, places_of, symptom
+from paddle_matrix.check.causes import RouteResult, route_results, what_happened
 from paddle_matrix.check.examination import Examination
 from paddle_matrix.check.model import Model
-from paddle_matrix.check.report import Report
+from paddle_matrix.check.results import cell_result
 from paddle_matrix.check.routes import ExportRunner
 from paddle_matrix.errors import MatrixError
+from paddle_matrix.kinds import CHECK
+from paddle_matrix.running.records import pending_record
 from paddle_matrix.text import command_line, say
 
 
@@ -21,8 +23,7 @@ class ModelTrials:
     ) -> None:
         self._model, self._runner, self._line, self._words = model, runner, line, words
         self._good = good
-        self._examination = Examination(model, runner)
-        self._examination.cells.clear()
+        self._examination = Examination(model, runner, cells=[])
         self._not_followed: set[str] = set()  # the loaders that fail on the good release too
 
     def attempt(self, release: str) -> Trial:
@@ -30,29 +31,37 @@ class ModelTrials:
         cell = self._line.cell(release).with_loaders(self._model.loaders)
         examination.cells.append(cell)
         say(f"{cell.id}: checking the model")
+        runner.pool.use(cell, lambda: examination.seek_reference(cell))
         runner.pool.use(cell, lambda: examination.visit(cell))
-        runner.pool.rest(cell)
-        places = [each for each in places_of(examination, runner, []) if each.route.cell is cell]
-        failing = [each for each in places if each.judgement.fault]
+        if release != self._good:  # which has the reference
+            runner.pool.rest(cell)
+        results = [
+            each for each in route_results(examination, runner, []) if each.route.cell is cell
+        ]
+        failing = [each for each in results if not each.verdict.is_green]
         if release == self._good and failing:
-            if len(failing) == len(places):
+            if len(failing) == len(results):
                 raise self._dead_end(f"--good {release} is not good", failing[0])
             self._not_followed = {each.route.loader for each in failing}
             say(f"Not following {', '.join(sorted(self._not_followed))}: wrong on {release} too.")
-        followed = [each for each in places if each.route.loader not in self._not_followed]
+        followed = [each for each in results if each.route.loader not in self._not_followed]
         is_bad_end = len(examination.cells) == 2
-        if is_bad_end and failing and not any(each.judgement.fault for each in followed):
+        if is_bad_end and failing and all(each.verdict.is_green for each in followed):
             loaders = " and ".join(each.route.loader for each in failing)
             problem = f"No release between them broke it: {loaders} went wrong on {self._good} too"
             raise self._dead_end(problem, failing[0])
-        result = Report([examination], followed, runner, self._words).result(cell)
+        pending, calls = pending_record(CHECK, runner.matrix, cell), runner.pool.get(cell)
+        result = cell_result(pending, cell, calls, followed, with_models=False)
         return Trial.of(release, result.record)
 
-    def _dead_end(self, problem: str, place: RouteResult) -> MatrixError:
-        assert place.judgement.fault is not None
-        cell, loader = place.route.cell.id, place.route.loader
-        said = f"{problem} ({place.route}: {symptom(place.judgement.fault)})."
-        if cell not in self._runner.matrix.by_id or place.is_of_other_format or place.is_unproved:
+    def _dead_end(self, problem: str, result: RouteResult) -> MatrixError:
+        cell, loader = result.route.cell.id, result.route.loader
+        said = f"{problem} ({result.route}: {what_happened(result.verdict)})."
+        if (
+            cell not in self._runner.matrix.by_id
+            or result.is_of_other_format
+            or result.verdict.doubt
+        ):
             return MatrixError(f"{said} Choose another release for --good, or another --loader.")
         flags = ["--on", cell, *self._model.flags_for(loader), *self._words]
         command = command_line(["paddle-matrix", "explain", str(self._model.path), *flags])

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from paddle_matrix.check.examination import OFF_LABEL, UNPROVED, Examination
-from paddle_matrix.check.judging import Judgement
-from paddle_matrix.check.routes import ExportRunner, Route
+from paddle_matrix.check.examination import Examination
+from paddle_matrix.check.routes import ExportRunner, Route, RunOutput
+from paddle_matrix.check.verdicts import RouteVerdict
 from paddle_matrix.config.issue_schema import KnownIssue
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.exports.graph import Graph
@@ -16,7 +16,6 @@ from paddle_matrix.results.fault import Fault
 from paddle_matrix.running.calls import CellCalls
 from paddle_matrix.text import one_line
 
-_OUR_VERDICTS = {UNPROVED: "unproved", OFF_LABEL: "off-label"}
 _OF_SHAPES = re.compile(r"(?i)\b(dimension|shape)")  # which unfit inputs give too
 _STAGES = {"load": "does not load", "run": "does not run"}
 
@@ -27,32 +26,58 @@ class RouteResult:
 
     examination: Examination
     route: Route
-    judgement: Judgement
+    verdict: RouteVerdict
     issues: Sequence[KnownIssue]
+
+    @property
+    def ran(self) -> RunOutput:
+        return self.examination.seen.runs[self.route]
 
     @property
     def is_of_other_format(self) -> bool:
         return not self.route.reads(self.examination.model.export.graph)
 
     @property
-    def is_unproved(self) -> bool:
-        return bool(self.judgement.fault and self.judgement.fault.exception == UNPROVED)
+    def is_off_label(self) -> bool:
+        return bool(self.verdict.doubt and self.verdict.doubt.word == "off-label")
 
     @property
-    def is_off_label(self) -> bool:
-        return bool(self.judgement.fault and self.judgement.fault.exception == OFF_LABEL)
+    def is_mended(self) -> bool:
+        """It fails on the release that an upgrade leaves, and is right on the new one."""
+        examination = self.examination
+        upgrade = examination.model.upgrade
+        if not (upgrade and self.route.cell is upgrade.old and self.verdict.fault):
+            return False
+        later = examination.model.route(upgrade.new, self.route.loader)
+        return later in examination.seen.runs and examination.verdict(later).is_green
 
     @property
     def may_be_misfed(self) -> bool:
         """It raised as it ran, and no route does better."""
-        fault, examination = self.judgement.fault, self.examination
+        fault, seen = self.verdict.fault, self.examination.seen
         is_raised = bool(fault and fault.stage == "run" and not fault.ended_process)
-        return is_raised and not self.issues and all(r.fault for r in examination.runs.values())
+        fails_everywhere = not seen.candidates and all(each.fault for each in seen.runs.values())
+        return is_raised and not self.sure_issue and fails_everywhere
+
+    @property
+    def which_sample(self) -> str:
+        """A sentence, unless every sample would be to blame alike."""
+        verdict, samples = self.verdict, self.examination.samples
+        if not verdict.fault or verdict.fault.stage == "load" or verdict.run >= len(samples.runs):
+            return ""
+        if not verdict.run and samples.count == 1:
+            return ""
+        name = samples.name(verdict.run)
+        if verdict.fails_alone is False:
+            return f"It fails on {name} only after the earlier ones, and not when that runs alone."
+        return f"It fails on {name}" + (
+            ", also when that runs alone." if verdict.fails_alone else "."
+        )
 
     @property
     def sure_issue(self) -> KnownIssue | None:
         """Wrong numbers in a large model can have any cause, whichever operators it holds."""
-        fault = self.judgement.fault
+        fault = self.verdict.fault
         if fault is None or fault.mismatch not in ("", "count") or len(self.issues) != 1:
             return None
         is_vague = fault.outcome == "timeout" or _OF_SHAPES.search(fault.message)
@@ -61,51 +86,69 @@ class RouteResult:
 
 @dataclass
 class Cause:
-    fault: Fault
-    places: list[RouteResult] = field(default_factory=list)
+    results: list[RouteResult] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        verdict = self.results[0].verdict
+        return f"{word_for(verdict)}: {what_happened(verdict)}"
 
 
-def places_of(
+def route_results(
     examination: Examination, runner: ExportRunner, entries: Sequence[Entry]
 ) -> Iterator[RouteResult]:
     graph = examination.model.export.graph
     for cell in examination.cells:
-        for route in (
-            examination.routes(cell) if isinstance(runner.pool.get(cell), CellCalls) else ()
-        ):
-            verdict = examination.verdict(route)
-            issues = cited(entries, runner, route, graph, verdict.fault) if verdict.fault else []
+        is_running = isinstance(runner.pool.get(cell), CellCalls)
+        for route in examination.routes(cell) if is_running else ():
+            verdict, ran = examination.verdict(route), examination.seen.runs[route]
+            issues = (
+                cited(entries, runner, route, graph, verdict.fault, ran) if verdict.fault else []
+            )
             yield RouteResult(examination, route, verdict, issues)
 
 
 def cited(
-    entries: Sequence[Entry], runner: ExportRunner, route: Route, graph: Graph, fault: Fault
+    entries: Sequence[Entry],
+    runner: ExportRunner,
+    route: Route,
+    graph: Graph,
+    fault: Fault,
+    ran: RunOutput,
 ) -> list[KnownIssue]:
+    """A Predictor meets the faults of the IR and the kernels that its settings have chosen."""
     facts = observed_facts(route.cell.axes, runner.calls(route.cell).observed)
-    loaders = [route.loader]
-    if route.script:  # a user's own settings can meet the faults of either Predictor
-        loaders += ["predictor", "predictor-onednn"]
-    if route.loader == "predictor-no-passes":
-        loaders.append("predictor")
-    return KnownFaults(entries, facts).of_model(loaders, graph, fault)
+    loaders, ir = [route.loader], "pir" if ran.runs_pir(graph) else graph.ir
+    if ran.has_onednn is not None:
+        loaders.append("predictor-onednn" if ran.has_onednn else "predictor")
+        facts = {**facts, "ir": ("pir",)} if ir == "pir" else facts
+    return KnownFaults(entries, facts).of_model(loaders, graph, fault, ir)
 
 
-def causes_of(places: Sequence[RouteResult]) -> list[Cause]:
+def causes_of(results: Sequence[RouteResult]) -> list[Cause]:
     causes: dict[object, Cause] = {}
-    for place in places:
-        if fault := place.judgement.fault:
-            key: object = signature_of(fault)
-            if place.sure_issue:
-                key = place.sure_issue.id
-            elif fault.mismatch or fault.outcome == "timeout":
-                key = key, place.examination.model, place.judgement.run > 0
-            causes.setdefault(key, Cause(fault)).places.append(place)
-    return sorted(causes.values(), key=lambda cause: cause.places[0].is_of_other_format)
+    for each in (each for each in results if not each.verdict.is_green and not each.is_mended):
+        fault = each.verdict.fault
+        key: object = signature_of(fault) if fault else each.verdict.doubt
+        if each.sure_issue:
+            key = each.sure_issue.id
+        elif fault and (fault.mismatch or fault.outcome == "timeout" or each.which_sample):
+            key = key, each.examination, each.verdict.run
+        causes.setdefault(key, Cause()).results.append(each)
+    return sorted(causes.values(), key=lambda cause: cause.results[0].is_of_other_format)
 
 
-def word_for(fault: Fault) -> str:
-    if fault.exception in _OUR_VERDICTS:
-        return _OUR_VERDICTS[fault.exception]
+def word_for(verdict: RouteVerdict) -> str:
+    if verdict.fault:
+        return kind_of(verdict.fault)
+    return verdict.doubt.word if verdict.doubt else "works"
+
+
+def what_happened(verdict: RouteVerdict) -> str:
+    return symptom(verdict.fault) if verdict.fault else verdict.doubt.text if verdict.doubt else ""
+
+
+def kind_of(fault: Fault) -> str:
     if fault.ended_process:
         return fault.outcome
     return MISMATCHES.get(fault.mismatch) or _STAGES.get(fault.stage, fault.outcome)
@@ -113,7 +156,7 @@ def word_for(fault: Fault) -> str:
 
 def symptom(fault: Fault) -> str:
     """In one line. A crash has the pass or the function from Paddle's own stack."""
-    if fault.mismatch or fault.exception in _OUR_VERDICTS:
+    if fault.mismatch:
         return one_line(fault.text.partition("\n")[0])
     if not fault.ended_process:
         return fault.message + (f" in {fault.frames[0]}" if fault.frames else "")

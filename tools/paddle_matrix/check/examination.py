@@ -1,39 +1,56 @@
-"""One model's runs in every cell, the reference among them, and each route's verdict."""
+"""Has the cells run a model, and whatever else it takes to judge those runs."""
 
+import dataclasses
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+import threading
+from collections.abc import Callable, Sequence
 
+from paddle_matrix.check import rounding, telling
 from paddle_matrix.check.judging import Judgement, judge
 from paddle_matrix.check.model import Model
-from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, Route, RunOutput
+from paddle_matrix.check.pieces import Values, piece_of, values_of
+from paddle_matrix.check.routes import (
+    PLAIN_LOADERS,
+    ExportRunner,
+    ModelUnderTest,
+    Route,
+    Run,
+    RunOutput,
+)
+from paddle_matrix.check.sample_search import SampleSearch
+from paddle_matrix.check.twins import doubt_about_twin
+from paddle_matrix.check.verdicts import (
+    Observations,
+    RouteVerdict,
+    judge_outputs,
+    judge_scores,
+    verdict_of,
+)
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS
-from paddle_matrix.results.fault import Fault
+from paddle_matrix.exports.arrays import is_inexact
 from paddle_matrix.running.batch import side_by_side
 from paddle_matrix.running.calls import CellCalls
 from paddle_matrix.text import plural, say
 
-UNPROVED, OFF_LABEL = "NoReference", "OffLabel"
-
-
-@dataclass(frozen=True)
-class Reference:
-    route: Route
-    ran: RunOutput  # each run from a load of its own
-    witness: Route | None  # another route that gives the same numbers
+_MAX_SPLITS, _MAX_TRIED_ALONE = 3, 3
 
 
 class Examination:
-    """Cells only run the model. Judging comes afterwards, so their order decides nothing."""
+    """Cells only run the model. `verdict_of` judges afterwards, so their order decides nothing."""
 
-    def __init__(self, model: Model, runner: ExportRunner, cells: Sequence[Cell] = ()) -> None:
-        self.model, self._runner = model, runner
-        self.cells = list(cells or model.cells)  # in the order in which they are trusted
-        self.runs: dict[Route, RunOutput] = {}
-        self._candidates: dict[Route, RunOutput] = {}
-        self._judged = functools.cache(self._judge)
+    def __init__(
+        self, model: Model, runner: ExportRunner, cells: Sequence[Cell] | None = None
+    ) -> None:
+        self.model, self._runner, self.samples = model, runner, model.samples
+        self.cells = list(model.cells if cells is None else cells)  # in the order of trust
+        whole = ModelUnderTest(
+            model.export, model.samples.files, model.expected, bool(model.expect)
+        )
+        self.seen = Observations(whole, model.tolerance, self.cells)
+        self.split: telling.Split | None = None
+        self._is_prepared = False
+        self._lock = threading.RLock()  # cells that work side by side share the reference
 
     def routes(self, cell: Cell) -> list[Route]:
         """Those that were asked for."""
@@ -42,139 +59,217 @@ class Examination:
         loaders = dict.fromkeys([*model.loaders, *named]) if cell in self.cells else ()
         return [model.route(cell, name) for name in loaders if self._applies(name, cell)]
 
+    def verdict(self, route: Route) -> RouteVerdict:
+        return verdict_of(self.seen, route)
+
+    @property
+    def has_reference(self) -> bool:
+        reference = self.seen.reference
+        return bool(reference and (reference.witness or self.model.expected))
+
+    @property
+    def reference_name(self) -> str | None:
+        found = self.seen.reference
+        return ", ".join(self.model.expect) or (str(found.route) if found else None)
+
     def _applies(self, loader: str, cell: Cell) -> bool:
         record, calls = ALL_LOADERS[loader], self._runner.pool.get(cell)
         has = calls.observed if isinstance(calls, CellCalls) else {}
         return record.runs_on(cell.device.place) and has.get(record.needs, True) is not False
 
-    def visit(self, cell: Cell) -> None:
-        for route in self.routes(cell):
-            self._run(route)
-        self.seek_reference(cell)
+    # The reference
+
+    def may_refer_to(self, cell: Cell) -> bool:
+        model = self.model
+        only = model.reference.cell if model.reference else model.upgrade and model.upgrade.old
+        return only is None or only is cell
 
     def seek_reference(self, cell: Cell) -> None:
-        model = self.model
-        if model.reference:
-            if model.reference.cell is cell:
-                self._nominate(model.reference)
-        elif not model.expected:
-            for route in self._plain_routes(cell):
-                found = self.reference
-                if found and found.witness and self._rank(found.route) < self._rank(route):
-                    return
+        named = self.model.reference
+        for route in [named] if named else plain_routes(cell, self.model):
+            if not self.has_reference and self.may_refer_to(cell):
                 self._nominate(route)
 
-    @property
-    def reference(self) -> Reference | None:
-        """The first candidate that another route agrees with, or else the first."""
-        first = None
-        for route in sorted(self._candidates, key=self._rank):
-            found = Reference(route, self._candidates[route], self._witness(route))
-            if found.witness:
-                return found
-            first = first or found
-        return first
-
-    @property
-    def reference_name(self) -> str | None:
-        found = self.reference
-        return str(found.route) if found else ", ".join(self.model.expect) or None
-
-    @property
-    def expected(self) -> Sequence[Path] | None:
-        found = self.reference
-        return found.ran.outputs if found else self.model.expected
-
-    def verdict(self, route: Route) -> Judgement:
-        found, how = self._of_numbers(route), self.runs[route].off_label
-        if found.fault or not how:
-            return found
-        text = f"it gave the right numbers {how}, not as the cell's id says"
-        return Judgement(Fault("skipped", text, text, OFF_LABEL), 0, found.largest_error)
-
-    def _of_numbers(self, route: Route) -> Judgement:
-        ran, model, reference = self.runs[route], self.model, self.reference
-        if model.expected:  # which also outranks what the graph declares
-            return judge(ran, model.expected, model.tolerance, None)
-        found = self._judged(ran, reference and reference.ran)
-        if found.fault:
-            return found
-        if reference is None:
-            return _unproved("it runs, but no reference does")
-        if not (reference.witness or _are_independent(route, reference.route)):
-            return _unproved("it runs, but no independent route gives the same outputs")
-        return found
-
-    def _run(self, route: Route) -> None:
-        if route not in self.runs:
-            self.runs[route] = self._runner.run(route, self.model.export, self.model.samples.files)
-
-    def _plain_routes(self, cell: Cell) -> list[Route]:
-        routes = (Route(cell, loader) for loader in PLAIN_LOADERS)
-        return [route for route in routes if route.reads(self.model.export.graph)]
-
     def _nominate(self, route: Route) -> None:
-        if route in self.runs and not self.runs[route].outputs:
+        seen, fresh = self.seen, dataclasses.replace(route, fresh=True)
+        ran = self._runner.run(fresh, seen.model.export, seen.model.inputs)
+        if not seen.candidates and not seen.runs:  # so the samples can still change
+            search = SampleSearch(self.model, self._runner, fresh)
+            self.samples, ran = search.best(ran)
+            seen.model = dataclasses.replace(seen.model, inputs=self.samples.files)
+        if judge(ran, dataclasses.replace(seen.model, expected=None), seen.tolerance).fault:
             return
-        fresh = Route(route.cell, route.loader, route.script, fresh=True)
-        ran = self._runner.run(fresh, self.model.export, self.model.samples.files)
-        if self._judged(ran, None).fault:
+        seen.candidates[route] = ran
+        if seen.model.expected:
+            if self._measured(lambda: judge(ran, seen.model, seen.tolerance), seen.model).fault:
+                del seen.candidates[route]
             return
-        self._candidates[route] = ran
-        for other in self._plain_routes(route.cell):
-            if other != route and not self._witness(route):
+        for other in (*plain_routes(route.cell, self.model), *self.routes(route.cell)):
+            if other != route and not seen.witness(route):
                 self._run(other)
+            for candidate in seen.candidates if other in seen.runs else ():
+                model = seen.held_to(seen.candidates[candidate])
+                compare = functools.partial(judge, seen.runs[other], model, seen.tolerance)
+                self._measured(compare, model, candidate)
 
-    def _witness(self, candidate: Route) -> Route | None:
-        """Two routes that both optimise could share a faulty pass."""
-        for route in sorted(self.runs, key=self._rank):
-            may_share = all(ALL_LOADERS[each.loader].optimises for each in (route, candidate))
-            counts = _are_independent(route, candidate) and not may_share
-            if counts and not self._judged(self.runs[route], self._candidates[candidate]).fault:
-                return route
-        return None
+    def _prepare(self) -> None:
+        """Once the reference is known: how much its outputs tell, and what else has to be run."""
+        seen, reference = self.seen, self.seen.reference
+        with self._lock:
+            if self._is_prepared or not seen.whole.expected:
+                return
+            self._is_prepared, graph = True, self.model.export.graph
+            seeded = self.samples.random_inputs
+            found = seen.strengths = telling.strengths(graph, seen.whole.expected, seeded)
+            weak = [
+                v for v, e in found.items() if e.alive < telling.ENOUGH or not is_inexact(v.dtype)
+            ]
+            for _ in range(_MAX_SPLITS if reference and self.model.export.is_cuttable else 0):
+                assert reference is not None
+                if not (split := telling.split_before_decisions(graph, weak, self.split)):
+                    break
+                head = piece_of(split.head, self.model.export, self._values(), self._runner)
+                if not (scores := self._as_the_reference_runs(head)):
+                    break
+                self.split, seen.scores = split, scores
+                own = telling.strengths(split.head, scores.expected or (), seeded)
+                seen.strengths = {**own, **found}
+                weak = [v for v, each in own.items() if each.weakness and is_inexact(v.dtype)]
+                if telling.unproved_output(graph, seen.strengths) is None:
+                    break
 
-    def _judge(self, ran: RunOutput, reference: RunOutput | None) -> Judgement:
-        expected = reference.outputs if reference else None
-        return judge(ran, expected, self.model.tolerance, self.model.export.graph)
+    def _as_the_reference_runs(self, piece: ModelUnderTest) -> ModelUnderTest | None:
+        assert self.seen.reference is not None
+        route = dataclasses.replace(self.seen.reference.route, fresh=True)
+        ran = self._runner.run(route, piece.export, piece.inputs)
+        is_sound = not judge(ran, piece, self.seen.tolerance).fault
+        return dataclasses.replace(piece, expected=ran.outputs) if is_sound else None
 
-    def _rank(self, route: Route) -> tuple[int, int]:
-        position = self.cells.index(route.cell) if route.cell in self.cells else len(self.cells)
-        return position, [*PLAIN_LOADERS, *ALL_LOADERS].index(route.loader)
+    def _values(self) -> Values:
+        return values_of(self.model.export.graph.inputs, self.samples.files)
+
+    # The routes
+
+    def visit(self, cell: Cell) -> None:
+        for route in self.routes(cell):
+            self.observe(route)
+            self._try_alone(route)
+
+    def observe(
+        self, route: Route, limit: float | None = None, *, is_trial: bool = False
+    ) -> RouteVerdict:
+        """Nothing is run twice. A trial of a workaround is no witness for any reference."""
+        seen = self.seen
+        if is_trial:
+            seen.trials.add(route)
+        self._run(route, limit)
+        self._prepare()
+        found = self._measured(lambda: judge_outputs(seen, route), seen.whole)
+        if seen.scores and not seen.runs[route].fault:
+            witness = seen.reference and seen.reference.witness
+            is_reference = seen.reference and route == seen.reference.route
+            if witness and is_reference:
+                self._run_scores(witness)
+            are_right = self._run_scores(route)
+            if found.fault and found.fault.mismatch in ("values", "shape") and are_right:
+                self._replay(route)
+        return self.verdict(route)
+
+    def _run(self, route: Route, limit: float | None = None) -> RunOutput:
+        seen = self.seen
+        if route not in seen.runs:
+            seen.runs[route] = self._runner.run(route, seen.model.export, seen.model.inputs, limit)
+        return seen.runs[route]
+
+    def _run_scores(self, route: Route) -> bool:
+        """Whether they are right."""
+        seen, scores = self.seen, self.seen.scores
+        assert scores is not None
+        if route not in seen.score_runs:
+            seen.score_runs[route] = self._runner.run(route, scores.export, scores.inputs)
+        return not self._measured(lambda: judge_scores(seen, route) or Judgement(), scores).fault
+
+    def _replay(self, route: Route) -> None:
+        seen, split = self.seen, self.split
+        assert split is not None
+        if route in seen.replays:
+            return
+        values = self._values() | values_of(split.head.outputs, seen.score_runs[route].outputs)
+        tail = piece_of(split.tail, self.model.export, values, self._runner)
+        if replay := self._as_the_reference_runs(tail):
+            seen.replays[route] = replay
+            self._measured(lambda: judge_outputs(seen, route), seen.whole)
+            self._measured(lambda: judge_outputs(seen, route), replay)
+
+    def _try_alone(self, route: Route) -> None:
+        """The sample that failed; and where that was the first, some of those after it."""
+        seen, verdict = self.seen, self.verdict(route)
+        fault, count = verdict.fault, len(self.samples.files)
+        if not fault or verdict.is_in_scores or fault.stage == "load" or verdict.run >= count:
+            return
+        later = range(1, min(self.samples.count, 1 + _MAX_TRIED_ALONE))
+        for run in [verdict.run] if verdict.run else later:
+            if (route, run) not in seen.alone and fault.outcome != "timeout":
+                ran = self._runner.run(route, seen.model.export, [Run(seen.model.inputs[run], run)])
+                seen.alone[route, run] = ran
+
+    def _measured(
+        self, judging: Callable[[], Judgement], model: ModelUnderTest, by: Route | None = None
+    ) -> Judgement:
+        """With the rounding of the model's outputs measured, if the judgement depends on that."""
+        if judging().is_unmeasured:
+            with self._lock:
+                reference = self.seen.reference
+                own = reference.ran.outputs if reference and model.is_users_word else model.expected
+                rounding.measure(
+                    self._runner, by or (reference.route if reference else None), model, own or ()
+                )
+        return judging()
+
+    def finish(self) -> None:
+        """A later cell may have confirmed another reference than the first cells were held to."""
+        for cell in self.cells:
+            self._runner.pool.use(cell, functools.partial(self.visit, cell))
+        if self.model.twin and self.seen.whole.expected:
+            self.seen.doubt = doubt_about_twin(self.model, self.seen, self._runner)
+
+
+def plain_routes(cell: Cell, model: Model) -> list[Route]:
+    routes = (Route(cell, loader) for loader in PLAIN_LOADERS)
+    return [route for route in routes if route.reads(model.export.graph)]
 
 
 def examine(
     models: Sequence[Model], runner: ExportRunner, jobs: int = 1, *, keep_running: bool = False
 ) -> list[Examination]:
-    """Each cell is started once, for all the models."""
-    examinations = [Examination(model, runner) for model in models]
+    """Each cell is started once, for all the models. The references come first."""
+    examinations, pool = [Examination(model, runner) for model in models], runner.pool
+    announced: set[Cell] = set()
+
+    def announce(cell: Cell) -> list[Examination]:
+        own = [each for each in examinations if cell in each.cells]
+        if cell.supported and cell not in announced:
+            announced.add(cell)
+            say(f"{cell.id}: checking {plural(len(own), 'model')}")
+        return own
 
     def work(cell: Cell) -> None:
-        own = [each for each in examinations if cell in each.cells]
-        if cell.supported:
-            say(f"{cell.id}: checking {plural(len(own), 'model')}")
-        for each in own:
-            runner.pool.use(cell, functools.partial(each.visit, cell))
-        if not keep_running:
-            runner.pool.rest(cell)
+        for each in announce(cell):
+            pool.use(cell, functools.partial(each.visit, cell))
+        if not keep_running and cell not in needed:
+            pool.rest(cell)
 
+    for each in examinations:
+        for cell in filter(each.may_refer_to, each.cells):
+            if not each.has_reference:
+                announce(cell)
+                pool.use(cell, functools.partial(each.seek_reference, cell))
+    needed = {route.cell for each in examinations for route in each.seen.candidates}
     side_by_side(work, cells_of(examinations), jobs)
+    for each in examinations:
+        each.finish()
     return examinations
 
 
 def cells_of(examinations: Sequence[Examination]) -> list[Cell]:
     return list(dict.fromkeys(cell for each in examinations for cell in each.cells))
-
-
-def _are_independent(one: Route, other: Route) -> bool:
-    """The graph mode plays no part in loading, so an `ast` cell and its `sot` twin are one."""
-
-    def identity(route: Route) -> object:
-        return route.loader, route.cell.wheels.digest, route.cell.group
-
-    return identity(one) != identity(other)
-
-
-def _unproved(why: str) -> Judgement:
-    text = f"{why}, so its numbers are unproved"
-    return Judgement(Fault("failed", text, text, UNPROVED, stage="compare"))

@@ -1,52 +1,54 @@
 """From what a user asks for to models that are ready to run: copied, fed, and with their routes."""
 
 import fnmatch
+import math
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from paddle_matrix.check.judging import Tolerance
+from paddle_matrix.check.given import Given, parse_input, parse_shape, require_fit
 from paddle_matrix.check.routes import ExportRunner, Route, Script
-from paddle_matrix.check.samples import Given, Samples, make_samples, parse_input, parse_shape
+from paddle_matrix.check.samples import Sampler, Samples
+from paddle_matrix.check.tolerance import Tolerance
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR, LOADERS, require_loaders
-from paddle_matrix.config.matrix import Matrix
+from paddle_matrix.config.check_requests import FOR_SOME_MODELS, Request
+from paddle_matrix.config.loaders import (
+    ALL_LOADERS,
+    CUSTOM_PREDICTOR,
+    LOADERS,
+    PADDLEX_PREDICTOR,
+    require_loaders,
+)
 from paddle_matrix.errors import UsageError, suggest
-from paddle_matrix.exports import arrays
+from paddle_matrix.exports import arrays, paddlex
 from paddle_matrix.exports.finding import Found, find_exports
-from paddle_matrix.exports.graph import Value
+from paddle_matrix.exports.graph import Graph, Value
+from paddle_matrix.exports.paddlex import PaddleXModel
 from paddle_matrix.exports.staging import Export, stage
-from paddle_matrix.text import flag, plural, printable_name
+from paddle_matrix.text import flag, plural, printable_name, some_of
 
 MAX_MODELS = 1000
+MAX_LISTED_VALUES = 2**23  # of a shape in inference.yml: a detector's largest takes minutes a run
 
-_FOR_SOME_MODELS = re.compile(r"([^=]+?)::(.*)", re.DOTALL)
 
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """The fields have the names of `check`'s flags, and of the keys of `[[check]]`."""
-
-    models: Sequence[Path] = ()
-    on: Sequence[str] = ()
-    input: Sequence[str] = ()
-    shape: Sequence[str] = ()
-    expect: Sequence[str] = ()
-    loader: Sequence[str] = ()
-    predictor: Path | None = None
-    reference: str | None = None
-    rtol: float | None = None
-    atol: float | None = None
+class Upgrade(NamedTuple):
+    old: Cell
+    new: Cell
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """One of the user's exports, with all that was asked about it."""
+
     name: str
-    path: Path  # as a command can give it
+    found: Found
+    request: Request
     export: Export
-    samples: Samples
+    twin: Export | None  # of the other format, with the same weights
+    sampler: Sampler
+    samples: Samples  # to begin with
     expected: Sequence[Path] | None  # for each run
     expect: Sequence[str]  # the files that those are from
     cells: Sequence[Cell]
@@ -55,11 +57,23 @@ class Model:
     script: Script | None
     reference: Route | None
     tolerance: Tolerance
+    paddlex_name: str
     words: Sequence[str]  # the flags that feed and judge it in this way
-    other_methods: Sequence[Path]  # of its export, that were not asked for
+    remarks: Sequence[str]  # on how its files were taken
+
+    @property
+    def path(self) -> Path:
+        """As a command can give it."""
+        return self.found.shown
+
+    @property
+    def upgrade(self) -> Upgrade | None:
+        return Upgrade(*self.cells) if self.request.is_upgrade else None
 
     def route(self, cell: Cell, loader: str) -> Route:
-        return Route(cell, loader, self.script if loader == CUSTOM_PREDICTOR else None)
+        script = self.script if loader == CUSTOM_PREDICTOR else None
+        name = self.paddlex_name if loader == PADDLEX_PREDICTOR else ""
+        return Route(cell, loader, script, model_name=name)
 
     def flags_for(self, *loaders: str) -> list[str]:
         script = self.script.path if self.script and CUSTOM_PREDICTOR in loaders else None
@@ -74,15 +88,13 @@ def prepare_models(requests: Sequence[Request], runner: ExportRunner) -> list[Mo
     paths = [each.shown for own in found for each in own]
     if len(paths) > MAX_MODELS:
         raise UsageError(f"{len(paths)} models are over the limit of {MAX_MODELS}. Give fewer.")
-    loaders = [_loaders(request) for request in requests]
-    named = [_reference(each.reference, runner.matrix) for each in requests]
-    in_use = [*(n for own in loaders for n in own), *(r.loader for r in filter(None, named))]
+    in_use = [name for each in requests for name in (*_loaders(each), *_referred_to(each))]
     cells = {cell.id: cell.with_loaders(dict.fromkeys(in_use)) for cell in runner.matrix.cells}
     names = iter(_names(paths))
     models: list[Model] = []
-    for request, own, its_loaders, reference in zip(requests, found, loaders, named, strict=True):
+    for request, own in zip(requests, found, strict=True):
         preparation = _Preparation(request, {next(names): each for each in own}, runner, paths)
-        models += preparation.models(cells, its_loaders, reference)
+        models += preparation.models(cells)
     return models
 
 
@@ -106,47 +118,62 @@ class _Preparation:
         asked = [("--input", each) for each in request.input]
         asked += [("--shape", each) for each in request.shape]
         self._taken: set[Value] = set()  # by flags that name their model
-        for option, text in sorted(asked, key=lambda each: not _FOR_SOME_MODELS.match(each[1])):
+        for option, text in sorted(asked, key=lambda each: not FOR_SOME_MODELS.match(each[1])):
             self._share_out(option, text)
 
-    def models(
-        self, all_cells: dict[str, Cell], loaders: Sequence[str], named: Route | None
-    ) -> Iterator[Model]:
-        request, matrix = self._request, self._matrix
-        chosen = matrix.select(request.on) if request.on else matrix.default_cells()
-        cells = [
-            all_cells[c.id] for c in dict.fromkeys([*([named.cell] if named else []), *chosen])
-        ]
+    def models(self, all_cells: Mapping[str, Cell]) -> Iterator[Model]:
+        request = self._request
+        cells = [all_cells[each.id] for each in request.cells(self._matrix)]
         script = Script.read(request.predictor) if request.predictor else None
         reference = None
-        if named:
-            is_custom = named.loader == CUSTOM_PREDICTOR
-            reference = Route(cells[0], named.loader, script if is_custom else None)
+        for loader in _referred_to(request):
+            reference = Route(cells[0], loader, script if loader == CUSTOM_PREDICTOR else None)
+        by_path = {self._found[name].shown: export for name, export in self._exports.items()}
         for name, export in self._exports.items():
-            expect, found = self._expect(name), self._found[name]
-            graph = export.graph
-            samples = make_samples(graph.inputs, self._given[name], export.folder, vary=not expect)
-            tolerances = [*flag("--rtol", request.rtol), *flag("--atol", request.atol)]
+            expect, found, graph = self._expect(name), self._found[name], export.graph
+            file = found.beside(paddlex.FILE)
+            about = paddlex.read(file, found.show(file)) if file else None
+            listed, remarks = [], [*self._not_checked(found)]
+            if about and not (self._given[name] or expect):
+                listed = _listed_shapes(about, graph, remarks)
+            given = listed or self._given[name]
+            sampler = Sampler(
+                graph.inputs, given, export.folder, vary=not expect, grow_batch=bool(listed)
+            )
+            samples = sampler.samples()
+            tolerances = [*flag("--rtol", *request.rtol), *flag("--atol", *request.atol)]
             yield Model(
                 name=name,
-                path=found.shown,
+                found=found,
+                request=request,
                 export=export,
+                twin=by_path.get(found.twin.shown) if found.twin else None,
+                sampler=sampler,
                 samples=samples,
                 expected=_expected(expect, export, samples) if expect else None,
                 expect=expect,
                 cells=cells,
                 all_cells=[*all_cells.values()],
-                loaders=loaders,
+                loaders=_loaders(request, is_of_paddlex=about is not None),
                 script=script,
                 reference=reference,
                 tolerance=Tolerance.asked(request.rtol, request.atol, graph),
+                paddlex_name=about.name if about else "",
                 words=[*self._words[name], *flag("--expect", *expect), *tolerances],
-                other_methods=[m.shown for m in found.methods if m.shown not in self._everything],
+                remarks=remarks,
+            )
+
+    def _not_checked(self, found: Found) -> Iterator[str]:
+        akin = [*found.methods, *filter(None, [found.twin])]
+        if others := [str(each.shown) for each in akin if each.shown not in self._everything]:
+            yield (
+                f"Not checked: {some_of(others)}, perhaps of the same export. "
+                "Give the folder for all."
             )
 
     def _meant(self, option: str, text: str) -> tuple[list[str], str]:
         """The models that it names before a `::`, if it does; and the rest of it."""
-        if not (parts := _FOR_SOME_MODELS.fullmatch(text)):
+        if not (parts := FOR_SOME_MODELS.fullmatch(text)):
             return [], text
         names = [n for n in self._found if n == parts[1] or fnmatch.fnmatchcase(n, parts[1])]
         if not names:
@@ -165,10 +192,10 @@ class _Preparation:
             except UsageError as error:
                 refusals.append(UsageError(f"{name}: " * (len(self._found) > 1) + str(error)))
                 continue
-            if named or self._taken.isdisjoint(each for each, _ in given):
+            if named or self._taken.isdisjoint(each.input for each in given):
                 self._given[name] += given
                 self._words[name] += [option, text]
-                self._taken.update(each for each, _ in given if named)
+                self._taken.update(each.input for each in given if named)
         if refusals and (named or len(refusals) == len(self._found)):
             raise refusals[0]
 
@@ -182,6 +209,22 @@ class _Preparation:
         return [text for named, text in meant if name in named or not named]
 
 
+def _listed_shapes(about: PaddleXModel, graph: Graph, remarks: list[str]) -> list[Given]:
+    """The smallest, the usual and the largest. `remarks` is told which were taken."""
+    listed = {each: about.shapes[each.name] for each in graph.inputs if each.name in about.shapes}
+    for each, shapes in listed.items():
+        for shape in shapes:
+            require_fit(each, shape, f"{about.file}: {paddlex.SHAPES_KEY}.{each.name}")
+    samples = list(dict.fromkeys(zip(*listed.values(), strict=False)))
+    taken = [each for each in samples if max(map(math.prod, each)) <= MAX_LISTED_VALUES]
+    if taken:
+        remarks.append(f"The shapes are from {about.file}.")
+    for sample in (each for each in samples if each not in taken):
+        large = max(sample, key=math.prod)
+        remarks.append(f"{about.file} also lists {list(large)}, which only --shape would run.")
+    return [Given(each, shape) for own in taken for each, shape in zip(listed, own, strict=True)]
+
+
 def _expected(files: Sequence[str], export: Export, samples: Samples) -> list[Path]:
     if len(files) != samples.count:
         raise UsageError(
@@ -192,33 +235,31 @@ def _expected(files: Sequence[str], export: Export, samples: Samples) -> list[Pa
     for number, file in enumerate(files):
         outputs = list(arrays.read_named_arrays(Path(file), "--expect").values())
         for at, declared in enumerate(export.graph.outputs[: len(outputs)]):
-            if declared.dtype == arrays.BFLOAT16 and outputs[at].dtype.kind == "f":
+            is_rounded = declared.dtype == arrays.BFLOAT16 and outputs[at].dtype.kind == "f"
+            # numpy computes in float64 unless it is told otherwise.
+            if is_rounded or (
+                declared.dtype.startswith("float") and outputs[at].dtype == "float64"
+            ):
                 outputs[at] = arrays.stored_as(outputs[at], declared.dtype)
-        copies.append(arrays.save_arrays(export.folder / f"expected-{number}.npz", outputs))
+        copies.append(arrays.save_arrays(export.folder / f"expected-{number}", outputs))
     return [copies[run % len(copies)] for run in range(len(samples.files))]
 
 
-def _loaders(request: Request) -> list[str]:
+def _loaders(request: Request, *, is_of_paddlex: bool = False) -> list[str]:
     if request.expect and request.reference:
         raise UsageError("--expect and --reference both say what is right. Give one of the two.")
-    names = require_loaders(request.loader, "--loader") or list(LOADERS)
-    is_referred_to = (request.reference or "").endswith(f":{CUSTOM_PREDICTOR}")
-    if (CUSTOM_PREDICTOR in names or is_referred_to) and not request.predictor:
+    usual = [*LOADERS, PADDLEX_PREDICTOR] if is_of_paddlex else list(LOADERS)
+    names = require_loaders(request.loader, "--loader") or usual
+    if CUSTOM_PREDICTOR in (*names, *_referred_to(request)) and not request.predictor:
         raise UsageError(f"{CUSTOM_PREDICTOR} needs its settings. Give --predictor FILE.py too.")
     wanted = {*names, *[CUSTOM_PREDICTOR] * bool(request.predictor)}
     return [name for name in ALL_LOADERS if name in wanted]
 
 
-def _reference(text: str | None, matrix: Matrix) -> Route | None:
-    if text is None:
-        return None
-    pattern, colon, loader = text.rpartition(":")
-    cells = matrix.select([pattern]) if colon else []
-    if len(cells) != 1:
-        raise UsageError(
-            f"--reference {text}: name one cell and a loader, as in pir-cpu-ast-3.3.1:jit."
-        )
-    return Route(cells[0], require_loaders([loader], "--reference")[0])
+def _referred_to(request: Request) -> list[str]:
+    """The loader of `--reference`, if there is one."""
+    _, colon, loader = (request.reference or "").rpartition(":")
+    return require_loaders([loader] if colon else [], "--reference")
 
 
 def _names(paths: Sequence[Path]) -> list[str]:

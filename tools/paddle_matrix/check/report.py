@@ -1,23 +1,23 @@
 """A check's results as a grid: the answer first, then the table, then what to do about red."""
 
-import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
 from packaging.version import Version
 
-from paddle_matrix.check.causes import Cause, RouteResult, causes_of, symptom, word_for
+from paddle_matrix.check import upgrade
+from paddle_matrix.check.causes import Cause, RouteResult, causes_of, word_for
 from paddle_matrix.check.examination import Examination, cells_of
-from paddle_matrix.check.judging import weaknesses
 from paddle_matrix.check.model import Model
-from paddle_matrix.check.routes import ExportRunner, needs_tensors
+from paddle_matrix.check.notes import notes_on
+from paddle_matrix.check.results import cell_result, test_id
+from paddle_matrix.check.routes import ExportRunner
+from paddle_matrix.check.verdicts import judge_alone
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR
-from paddle_matrix.exports.arrays import load_arrays
 from paddle_matrix.grid.merge import grid_of
 from paddle_matrix.grid.model import Advice, Grid
-from paddle_matrix.results.model import IssueNote, Outcome, Result, Subject, TestResult
+from paddle_matrix.results.model import Record
 from paddle_matrix.text import (
     Mark,
     Table,
@@ -26,23 +26,22 @@ from paddle_matrix.text import (
     natural,
     one_line,
     plural,
-    printable,
-    some_of,
 )
 
 _AS_SHIPPED = "predictor-onednn"
 _LEGENDS = {
     "predictor": "predictor has oneDNN off.",
     _AS_SHIPPED: f"{_AS_SHIPPED} is the Predictor as shipped: on a CPU, oneDNN is on by default.",
+    "predictor-paddlex": "predictor-paddlex has the settings of PaddleX and PaddleOCR 3.",
     CUSTOM_PREDICTOR: f"{CUSTOM_PREDICTOR} has your settings.",
 }
-_MAX_EXCERPT, _MAX_SENTENCE, _MAX_CITED = 8000, 2000, 3
+_MAX_SENTENCE, _MAX_CITED = 2000, 3
 
 
 @dataclass(frozen=True)
 class Report:
     examinations: Sequence[Examination]
-    places: Sequence[RouteResult]
+    results: Sequence[RouteResult]
     runner: ExportRunner
     words: Sequence[str]  # the flags that every command of this report needs
 
@@ -50,123 +49,89 @@ class Report:
     def is_of_many(self) -> bool:
         return len(self.examinations) > 1
 
-    def grid(self) -> Grid:
+    def grid(self, pending: Mapping[Cell, Record]) -> Grid:
         cells = sorted(cells_of(self.examinations), key=lambda cell: natural(cell.axes["paddle"]))
-        grid = grid_of(map(self.result, cells))
-        grid.columns = [grid.by_id[cell.id] for cell in cells]
-        for place in self.places:
-            cell, model = place.route.cell, place.examination.model
-            again = self._again(model, cell, [place.route.loader])
-            grid.by_id[cell.id].repeats[self._test(place)] = again
-        grid.answer = [line for each in self.examinations for line in self._answer(each, cells)]
+        pool, many = self.runner.pool, self.is_of_many
+        grid = grid_of(
+            cell_result(pending[c], c, pool.get(c), self.results, with_models=many) for c in cells
+        )
+        grid.columns, grid.is_of_check = [grid.by_id[cell.id] for cell in cells], True
+        for result in self.results:
+            cell, loader, examination = result.route.cell, result.route.loader, result.examination
+            again = self._again(examination.model, cell, loader)
+            grid.by_id[cell.id].repeats[self._id(examination, loader)] = again
+        upgrades = {each: upgrade.upgrade_of(each, self.results) for each in self.examinations}
+        for each, found in upgrades.items():
+            grid.answer += [found.line] if found else self._answer(each, cells)
+        remarks = ((each, each.model.export.remark) for each in self.examinations)
+        grid.answer += [self._about(each, remark) for each, remark in remarks if remark]
         grid.tables = [self._table(grid, cells)]
-        grid.advice = [self._advice(cause) for cause in causes_of(self.places)]
-        grid.notes = [
-            one_line(f"{each.model.name}: " * self.is_of_many + " ".join(notes), _MAX_SENTENCE)
-            for each in self.examinations
-            for notes in (self._setting(each), *([line] for line in self._warnings(each)))
-        ]
+        grid.advice = [self._advice(cause) for cause in causes_of(self.results)]
+        grid.notes = [self._about(e, note) for e in self.examinations for note in notes_on(e)]
         references = {each.model.name: each.reference_name for each in self.examinations}
         alike = set(references.values())
         grid.extra = {
             "reference": alike.pop() if len(alike) == 1 else None,
             "references": references,
         }
+        if judged := list(filter(None, upgrades.values())):
+            grid.extra["upgrade"] = [row for each in judged for row in each.as_json()]
+        if len(judged) == len(upgrades):
+            grid.title, grid.summary = upgrade.headline(judged, grid.green), upgrade.summary(judged)
         return grid
 
-    def result(self, cell: Cell) -> Result:
-        own = [place for place in self.places if place.route.cell is cell]
-        cases = {self._test(place): self._case(place) for place in own}
-        asking = [each for each in self.examinations if cell in each.cells]
-        for each in asking if own else ():
-            for loader in each.model.loaders:
-                about = self._subject(each, loader)
-                skip = TestResult(
-                    Outcome.SKIPPED, f"{loader} does not apply to this device", subject=about
-                )
-                cases.setdefault(self._id(each, loader), skip)
-        again = (
-            "" if self.is_of_many else self._again(asking[0].model, cell, asking[0].model.loaders)
-        )
-        result = self.runner.pool.result(cell, cases, again)
-        issues = {issue.id: issue for place in own if (issue := place.sure_issue)}.values()
-        notes = [IssueNote(i.id, i.summary, i.workaround, i.upstream) for i in issues]
-        return replace(result, record=replace(result.record, known_issues=notes))
+    def _about(self, examination: Examination, sentence: str) -> str:
+        name = f"{examination.model.name}: " if self.is_of_many else ""
+        return one_line(name + sentence, _MAX_SENTENCE)
 
-    def _again(self, model: Model, cell: Cell, loaders: Sequence[str]) -> str:
-        named = flag("--reference", model.reference)
-        return self._command(
-            "check", model.path, "--on", cell.id, *model.flags_for(*loaders), *named
-        )
+    def _again(self, model: Model, cell: Cell, loader: str) -> str:
+        where = ["--on", cell.id, *flag("--reference", model.reference)]
+        if model.upgrade:
+            where = ["--from", str(model.request.from_), "--to", str(model.request.to)]
+        return self._command("check", model.path, *where, *model.flags_for(loader))
 
     def _id(self, examination: Examination, loader: str) -> str:
-        return f"{examination.model.name}::" * self.is_of_many + loader
-
-    def _test(self, place: RouteResult) -> str:
-        return self._id(place.examination, place.route.loader)
-
-    def _subject(self, examination: Examination, loader: str) -> Subject:
-        return Subject(case=examination.model.name * self.is_of_many, loader=loader)
-
-    def _case(self, place: RouteResult) -> TestResult:
-        ran, fault = place.examination.runs[place.route], place.judgement.fault
-        error = place.judgement.largest_error
-        case = TestResult(
-            Outcome.PASSED,
-            seconds=round(ran.seconds, 3),
-            subject=self._subject(place.examination, place.route.loader),
-            largest_error=error and min(float(f"{error:.3g}"), sys.float_info.max),
-        )
-        if fault is None:
-            return case
-        if place.is_off_label:
-            message = f"off-label: {fault.text}"
-            return replace(case, outcome=Outcome.SKIPPED, message=message, off_label=True)
-        return replace(
-            case,
-            outcome=Outcome(fault.outcome),
-            message=symptom(fault) if fault.ended_process else fault.message,
-            detail=printable(fault.trace[-_MAX_EXCERPT:]),
-            log=ran.log[-_MAX_EXCERPT:],
-            issue=place.sure_issue.id if place.sure_issue else "",
-            failure=fault.failure,
-        )
+        return test_id(examination, loader, with_model=self.is_of_many)
 
     def _answer(self, examination: Examination, cells: Sequence[Cell]) -> Iterator[str]:
         subject = examination.model.name if self.is_of_many else "It"
-        own = [place for place in self.places if place.examination is examination]
+        own = [result for result in self.results if result.examination is examination]
         works: dict[str, list[str]] = {}
         for cell in cells:
-            right = (p.route.loader for p in own if p.route.cell is cell and not p.judgement.fault)
+            right = (e.route.loader for e in own if e.route.cell is cell and e.verdict.is_green)
             if loaders := ", ".join(right):
                 works.setdefault(loaders, []).append(cell.id)
         for loaders, ids in works.items():
             yield f"{subject} works on {', '.join(ids)}, through {loaders}."
-        if not works and any(place.is_unproved for place in own):
-            yield f"{subject} runs, but its numbers are unproved."
-        elif not works and any(place.is_off_label for place in own):
+        if works:
+            return
+        if any(result.is_off_label for result in own):
             yield f"{subject} gives the right numbers only with operators on the CPU."
-        elif not works:
+        elif any(result.verdict.doubt for result in own):
             yield (
-                f"{subject} works on no route that was tried." if own else f"{subject} ran nowhere."
+                f"{subject} runs, but its numbers are unproved."
+                if any(not result.ran.fault for result in own)
+                else f"{subject} is unproved: this tool cannot feed it."
             )
-        if remark := examination.model.export.remark:
-            yield f"{subject}: " * self.is_of_many + remark
+        elif partly := next(filter(None, map(_samples_that_work, own)), ""):
+            yield f"{subject} {partly}"
+        elif own:
+            yield f"{subject} works on no route that was tried."
+        else:
+            yield f"{subject} ran nowhere."
 
     def _table(self, grid: Grid, cells: Sequence[Cell]) -> Table:
-        tried = {place.route.loader for place in self.places}
+        tried = {result.route.loader for result in self.results}
         tried = tried or {name for each in self.examinations for name in each.model.loaders}
         loaders = [name for name in ALL_LOADERS if name in tried]
-        by_route = {(p.examination, p.route.cell, p.route.loader): p for p in self.places}
+        by_route = {(p.examination, p.route.cell, p.route.loader): p for p in self.results}
 
         def word(examination: Examination, cell: Cell, loader: str) -> str:
-            place, column = by_route.get((examination, cell, loader)), grid.by_id[cell.id]
-            if place is None:
+            result, column = by_route.get((examination, cell, loader)), grid.by_id[cell.id]
+            if result is None:
                 return "" if column.cases else column.status
-            fault, error = place.judgement.fault, place.judgement.largest_error
-            return (word_for(fault) if fault else "works") + (
-                "" if error is None else f" ({error:.2g})"
-            )
+            error = result.verdict.largest_error
+            return word_for(result.verdict) + ("" if error is None else f" ({error:.2g})")
 
         rows: list[list[str]] = []
         marks = {}
@@ -184,83 +149,45 @@ class Report:
         legend = ["In brackets: the largest error.", *filter(None, map(_LEGENDS.get, loaders))]
         return Table(f"Check of {one_line(title)}", ["", *loaders], rows, " ".join(legend), marks)
 
-    def _setting(self, examination: Examination) -> list[str]:
-        model, reference = examination.model, examination.reference
-        outputs = some_of([each.description for each in model.export.graph.outputs], 8)
-        said = [f"Inputs: {model.samples.description}.", f"Outputs: {outputs}."]
-        said.append(f"Each route ran {len(model.samples.files)} times.")
-        if examination.reference_name is None:
-            return [*said, "No reference ran, so nothing is green."]
-        how = ""
-        if reference:
-            agreed = reference.witness or "no independent route"
-            how = f", loaded anew for each run and confirmed by {agreed}"
-        return [
-            *said,
-            f"Reference: {examination.reference_name}{how}. Tolerance: {model.tolerance}.",
-        ]
-
-    def _warnings(self, examination: Examination) -> Iterator[str]:
-        model, reference = examination.model, examination.reference
-        if model.samples.guesses:
-            yield (
-                "The model leaves dimensions open, so they were guessed: "
-                f"{' '.join(model.samples.guesses)}. Pass --shape with the sizes that you use."
-            )
-        expected = (examination.expected or ())[: model.samples.count]
-        found = [weaknesses(load_arrays(file), model.tolerance) for file in expected]
-        for weakness in found[0] if found and all(found) else ():
-            yield f"Warning: {weakness}, so it proves little. Pass real data with --input."
-        if reference and ALL_LOADERS[reference.route.loader].optimises:
-            yield "Warning: the reference's loader rewrites the graph, so it may be the wrong one."
-        if needs_tensors(model.export.graph):
-            yield (
-                "The Predictor's `copy_to_cpu` carries neither bfloat16 nor complex numbers, "
-                "so it was given Paddle's tensors."
-            )
-        if model.other_methods:
-            others = some_of([*map(str, model.other_methods)])
-            yield f"Not checked: {others}, perhaps of the same export. Give the folder for all."
-
     def _advice(self, cause: Cause) -> Advice:
-        first = cause.places[0]
+        first = cause.results[0]
         where: dict[tuple[str, str], list[str]] = {}
-        for (name, cell), places in _by(cause.places).items():
-            loaders = ", ".join(place.route.loader for place in places)
+        for (name, cell), results in _by(cause.results).items():
+            loaders = ", ".join(result.route.loader for result in results)
             where.setdefault((f"{name} on " * self.is_of_many, loaders), []).append(cell.id)
         spelled = (f"{name}{', '.join(ids)} ({loaders})" for (name, loaders), ids in where.items())
         lines = [f"Where: {'; '.join(spelled)}."]
+        lines += dict.fromkeys(filter(None, (each.which_sample for each in cause.results)))
         if issue := first.sure_issue:
             lines.append(f"Known issue {issue.id}: {issue.summary} {issue.workaround}")
         else:
-            issues = {issue.id: issue for place in cause.places for issue in place.issues}
+            issues = {issue.id: issue for result in cause.results for issue in result.issues}
             for issue in list(issues.values())[:_MAX_CITED]:
                 lines.append(
                     f"It may be the known issue {issue.id}: {issue.summary} {issue.workaround}"
                 )
         if first.may_be_misfed:
             lines.append("No route runs on these inputs. Do they suit it? See --shape and --input.")
-        if first.is_unproved:
-            lines.append(
-                "Pass --expect with the outputs of the original layer, or add cells with --on."
-            )
+        if first.verdict.doubt and first.verdict.doubt.advice:
+            lines.append(first.verdict.doubt.advice)
         return Advice(
-            one_line(f"{word_for(cause.fault)}: {symptom(cause.fault)}"),
+            one_line(cause.title),
             [one_line(line, _MAX_SENTENCE) for line in lines],
             list(dict.fromkeys(self._next_steps(cause))),
         )
 
     def _next_steps(self, cause: Cause) -> Iterator[str]:
-        for examination in dict.fromkeys(place.examination for place in cause.places):
-            own = [place for place in cause.places if place.examination is examination]
-            place, model = own[-1], examination.model
-            cell, loader = place.route.cell, place.route.loader
-            if place.is_of_other_format:
+        for examination in dict.fromkeys(result.examination for result in cause.results):
+            own = [result for result in cause.results if result.examination is examination]
+            result, model = own[-1], examination.model
+            cell, loader = result.route.cell, result.route.loader
+            if result.is_of_other_format:
                 twins = dict.fromkeys(twin for each in own for twin in self._in_own_format(each))
                 if twins:
                     yield self._command("check", model.path, *flag("--on", *twins), *model.words)
-            elif not (place.is_unproved or place.is_off_label):
-                reference = examination.reference and examination.reference.route
+            elif result.verdict.fault:
+                found = None if model.expect else examination.seen.reference
+                reference = found and found.route
                 elsewhere = (
                     reference if reference and reference.cell is not cell else model.reference
                 )
@@ -268,9 +195,9 @@ class Report:
                 yield self._command("explain", model.path, "--on", cell.id, *flags)
                 yield from self._bisect(own[0])
 
-    def _in_own_format(self, place: RouteResult) -> list[str]:
+    def _in_own_format(self, result: RouteResult) -> list[str]:
         """The same release, in the IR mode that wrote the model."""
-        axes = place.route.cell.axes | {"ir": place.examination.model.export.graph.ir}
+        axes = result.route.cell.axes | {"ir": result.examination.model.export.graph.ir}
         twin = self.runner.matrix.by_id.get("-".join(axes.values()))
         return [twin.id] if twin and twin.supported else []
 
@@ -278,17 +205,20 @@ class Report:
         """Only where that loader was right in an earlier release, run as `bisect` would run it."""
         matrix = self.runner.matrix
 
-        def release_of(place: RouteResult) -> Version | None:
-            cell = place.route.cell
+        def release_of(result: RouteResult) -> Version | None:
+            cell = result.route.cell
             is_usual = cell.axes["ir"] == matrix.default_ir(cell.wheels.version)
-            is_like = (place.examination, place.route.loader) == (bad.examination, bad.route.loader)
+            is_like = (result.examination, result.route.loader) == (
+                bad.examination,
+                bad.route.loader,
+            )
             applies = (
                 is_like and is_usual and cell.wheels.is_release and cell.axes["device"] == "cpu"
             )
             return Version(cell.wheels.version) if applies else None
 
         first_bad = release_of(bad)
-        good = filter(None, (release_of(p) for p in self.places if not p.judgement.fault))
+        good = filter(None, (release_of(p) for p in self.results if p.verdict.is_green))
         if earlier := [each for each in good if first_bad and each < first_bad]:
             model = bad.examination.model
             ends = ["--good", max(earlier), "--bad", first_bad]
@@ -300,8 +230,23 @@ class Report:
         return command_line(["paddle-matrix", *map(str, words), *self.words])
 
 
-def _by(places: Iterable[RouteResult]) -> dict[tuple[str, Cell], list[RouteResult]]:
+def _samples_that_work(result: RouteResult) -> str:
+    """Where it fails on one of several samples, the end of a sentence that names both."""
+    examination, verdict = result.examination, result.verdict
+    seen, samples = examination.seen, examination.samples
+    if not result.which_sample:
+        return ""
+    alone = ((run, judge_alone(seen, result.route, run)) for run in range(1, len(samples.runs)))
+    later = (run for run, found in alone if found and not found.fault)
+    good = 0 if verdict.run else next(later, None)
+    if good is None:
+        return ""
+    does = "is right" if seen.whole.expected else "runs"
+    return f"{does} on {samples.name(good)}, but fails on {samples.name(verdict.run)}."
+
+
+def _by(results: Iterable[RouteResult]) -> dict[tuple[str, Cell], list[RouteResult]]:
     groups: dict[tuple[str, Cell], list[RouteResult]] = {}
-    for place in places:
-        groups.setdefault((place.examination.model.name, place.route.cell), []).append(place)
+    for result in results:
+        groups.setdefault((result.examination.model.name, result.route.cell), []).append(result)
     return groups

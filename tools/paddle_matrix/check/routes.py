@@ -2,23 +2,26 @@
 
 import ast
 import contextlib
+import dataclasses
+import json
 import math
 import os
 import re
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS, reads_other_format
 from paddle_matrix.config.matrix import Matrix
-from paddle_matrix.config.selectors import accepts, ranking_version
 from paddle_matrix.errors import UsageError
+from paddle_matrix.exports.arrays import are_same_bytes, no_room
 from paddle_matrix.exports.graph import PIR, Graph
 from paddle_matrix.exports.staging import Export
 from paddle_matrix.files import MIB, read_text
@@ -32,7 +35,8 @@ PLAIN_LOADERS = [name for name, each in ALL_LOADERS.items() if each.api and not 
 _CONVERTER_ERROR = re.compile(r"(?m)^(?:\[ERROR\])?\[Paddle2ONNX\] *(.*not supported.*)")
 _PASS_IN_LOG = re.compile(r"Running P?IR pass \[(\w+)\]")
 _RUNNING_A_PASS = ("PassAdaptor::RunPass", "ir::Pass::Apply")
-_NOT_IN_ARRAYS = ("bfloat16", "complex64", "complex128")  # of the Predictor's `copy_to_cpu`
+# The Predictor's `copy_from_cpu` and `copy_to_cpu` refuse these, or change them.
+_NOT_IN_ARRAYS = ("bfloat16", "complex64", "complex128", "int16")
 
 
 class OutOfTime(Exception):
@@ -71,24 +75,54 @@ class Route:
     script: Script | None = None
     lines: tuple[str, ...] = ()  # further calls on the Predictor's `config`
     fresh: bool = False  # it loads the model anew for each run
+    model_name: str = ""  # PaddleX's, for a loader whose settings depend on it
 
     def __str__(self) -> str:
         return f"{self.cell.id}:{self.loader}"
 
     def reads(self, graph: Graph) -> bool:
         """Whether it is meant to read that format at all."""
-        if graph.suffix == PIR and accepts("<3", ranking_version(self.cell.wheels.version)):
+        if graph.suffix == PIR and not self.cell.reads_json:
             return False
         return graph.ir == self.cell.axes["ir"] or reads_other_format(self.loader)
 
 
+@dataclass(frozen=True)
+class ModelUnderTest:
+    """What a route takes: an export with its inputs, and the outputs that are right if any are."""
+
+    export: Export
+    inputs: Sequence[Path]  # for each run
+    expected: Sequence[Path] | None = None
+    is_users_word: bool = False  # `--expect`, which outranks what the graph declares
+
+    def only(self, run: int) -> "ModelUnderTest":
+        expected = self.expected and [self.expected[run]]
+        return dataclasses.replace(self, inputs=[self.inputs[run]], expected=expected)
+
+
+class Run(NamedTuple):
+    inputs: Path
+    seed: int = 0  # Paddle's
+    nudge: int = 0  # the seed by which the inputs are nudged first; 0 leaves them
+
+
 @dataclass(frozen=True, eq=False)
 class RunOutput:
+    """What a cell saw on one route. It is no verdict."""
+
     outputs: Sequence[Path]  # of each run that ended
     fault: Fault | None
-    log: str
-    seconds: float
-    off_label: str
+    log: str = ""
+    seconds: float = 0.0
+    off_label: str = ""
+    # Of a Predictor, once all its settings were made.
+    has_onednn: bool | None = None
+    has_new_ir: bool = False
+
+    def runs_pir(self, graph: Graph) -> bool:
+        """`enable_new_ir` sends a .pdmodel through PIR's passes too."""
+        return graph.suffix == PIR or self.has_new_ir
 
 
 def needs_tensors(graph: Graph) -> bool:
@@ -104,6 +138,7 @@ class ExportRunner:
     scratch: Path
     timeout: float
     deadline: float = math.inf  # on the monotonic clock
+    _outputs: dict[tuple[Path, Path], list[Path]] = field(default_factory=dict)
 
     def require_time(self) -> float:
         """The seconds that are left."""
@@ -121,22 +156,46 @@ class ExportRunner:
         return calls
 
     def run(
-        self, route: Route, export: Export, inputs: Sequence[Path], limit: float | None = None
+        self, route: Route, export: Export, inputs: Sequence[Path | Run], limit: float | None = None
     ) -> RunOutput:
         folder = Path(tempfile.mkdtemp(dir=export.folder, prefix="outputs-"))
-        outputs = [folder / f"{run}.npz" for run in range(len(inputs))]
-        files = {"inputs": [*map(str, inputs)], "outputs": [*map(str, outputs)]}
-        answer = self._call("run_export", route, export, limit, fresh=route.fresh, **files)
+        runs = [e if isinstance(e, Run) else Run(e, number) for number, e in enumerate(inputs)]
+        outputs, settings_file = [folder / str(n) for n in range(len(runs))], folder / "settings"
+        orders = [
+            {**run._asdict(), "inputs": str(run.inputs), "outputs": str(file)}
+            for run, file in zip(runs, outputs, strict=True)
+        ]
+        more = {"runs": orders, "fresh": route.fresh, "settings_file": str(settings_file)}
+        answer = self._call("run_export", route, export, limit, **more)
+        if answer.value or (answer.fault and shutil.disk_usage(folder).free < MIB):
+            raise no_room(export.folder, answer.value)
         fault = answer.fault and _with_cause_from_log(answer.fault, answer.log)
         if fault:
             fault = replace(fault, text=fault.text.replace(f"{export.folder}{os.sep}", ""))
+        settings = json.loads(settings_file.read_bytes() or "{}") if settings_file.exists() else {}
+        ended = ((run, file) for run, file in zip(runs, outputs, strict=True) if file.exists())
         return RunOutput(
-            [*filter(Path.exists, outputs)], fault, answer.log, answer.seconds, answer.off_label
+            [file if run.nudge else self._shared(export, run.inputs, file) for run, file in ended],
+            *(fault, answer.log, answer.seconds, answer.off_label),
+            *(settings.get("onednn"), settings.get("new_ir", False)),
         )
 
-    def measure(self, route: Route, export: Export, inputs: Path) -> dict[str, Any] | None:
+    def _shared(self, export: Export, inputs: Path, outputs: Path) -> Path:
+        """Most routes give the very same bytes, which are then stored and compared only once."""
+        earlier = self._outputs.setdefault((export.folder, inputs), [])
+        for other in [*earlier]:
+            if are_same_bytes(other, outputs):
+                shutil.rmtree(outputs)
+                return other
+        earlier.append(outputs)
+        return outputs
+
+    def measure(
+        self, route: Route, export: Export, inputs: Sequence[Path]
+    ) -> dict[str, Any] | None:
+        samples = [*map(str, dict.fromkeys(inputs))]
         try:
-            answer = self._call("time_export", route, export, None, inputs=str(inputs))
+            answer = self._call("time_export", route, export, None, inputs=samples)
         except Broken:
             return None
         return None if answer.fault else dict(answer.value)
@@ -150,6 +209,7 @@ class ExportRunner:
             min(limit or self.timeout, self.require_time()),
             prefix=str(export.prefix),
             loader=route.loader,
+            model_name=route.model_name,
             script=route.script.text if route.script else "",
             script_path=str(route.script.path.absolute()) if route.script else "",
             lines=route.lines,

@@ -1,100 +1,187 @@
 """What a model is fed: the arrays and shapes that were given, and seeded values for the rest."""
 
+import dataclasses
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from paddle_matrix.errors import UsageError, suggest
+from paddle_matrix.check.given import Given, Shape, dtype_of, spell
+from paddle_matrix.errors import UsageError
 from paddle_matrix.exports import arrays
-from paddle_matrix.exports.arrays import BFLOAT16, Array, guessed_shape
+from paddle_matrix.exports.arrays import GUESSED_DIMENSION, Array
 from paddle_matrix.exports.graph import Value
 from paddle_matrix.text import plural
 
 MAX_INPUT_VALUES = 2**30
 MAX_SAMPLES = 1000
 FEWEST_RUNS = 3
+FIRST_SIZES = (GUESSED_DIMENSION, 64, 224)  # of an open dimension, until the model takes one
+# The ranges of seeded floats that are tried after 0 to 1: normalised data, pixels, and far more.
+SPREADS = ((-3.0, 3.0), (0.0, 255.0), (-1000.0, 1000.0))
 
+_LARGE, _PART = 2**24, 16  # of an input with more values, later runs take a sixteenth
 _VARIATION = 0.9  # keeps a given array's signs and its range
 _FEW_VALUES = 16  # so few whole numbers are sizes or counts, even as floats
+# Detectors take these beside the image. Random ones would shrink every box to nothing.
+_IMAGE_SIZE = re.compile(r"(im|img|image|ori|origin)_(shape|size|info)")
+_SCALE = re.compile(r"scale_factor|im_scale")
 
-Shape = tuple[int, ...]
-Given = tuple[Value, Array | Shape]
+
+@dataclass(frozen=True)
+class Sample:
+    """The inputs of one run."""
+
+    file: Path
+    shapes: Mapping[Value, Shape]
+    spread: tuple[float, float] | None = None  # of its seeded floats, unless that is 0 to 1
+
+    def __str__(self) -> str:
+        shapes = ", ".join(f"{each.name} {list(shape)}" for each, shape in self.shapes.items())
+        return f"{shapes}, from {self.spread[0]:g} to {self.spread[1]:g}" if self.spread else shapes
 
 
 @dataclass(frozen=True)
 class Samples:
-    files: Sequence[Path]  # one for each run
+    runs: Sequence[Sample]
     count: int  # of those that were asked for; the runs after them repeat or vary them
-    description: str
-    guesses: Sequence[str]  # the `--shape` flag for each input of which a dimension was guessed
+    random_inputs: Sequence[Value]  # that are other seeded floats in each run
+
+    @property
+    def files(self) -> list[Path]:
+        return [each.file for each in self.runs]
+
+    def name(self, run: int) -> str:
+        return f"sample {run + 1} ({self.runs[run]})"
+
+    def shapes_of(self, each: Value) -> list[Shape]:
+        return list(dict.fromkeys(run.shapes[each] for run in self.runs))
 
 
-def parse_input(text: str, inputs: Sequence[Value]) -> list[Given]:
-    """NAME=FILE.npy, or FILE.npz with an array for each input, by name or in order."""
-    if text.lower().endswith(".npz") and ("=" not in text or Path(text).is_file()):
-        named = arrays.read_named_arrays(Path(text), "--input")
-        if list(named) == [f"arr_{at}" for at in range(len(inputs))]:
-            named = {each.name: array for each, array in zip(inputs, named.values(), strict=True)}
-        where = f"--input {text}"
-        return [
-            _given(_input_named(n, inputs, where), a, f"{where}: {n}") for n, a in named.items()
-        ]
-    each, path = _split("--input", text, inputs)
-    array, *others = arrays.read_named_arrays(Path(path), "--input").values()
-    if others:
-        raise UsageError(
-            f"--input {text}: holds several arrays. Save this input alone as an .npy file, "
-            f"or give the whole sample as --input {path}."
+class Sampler:
+    """What is given once for an input serves every sample. Without `vary`, samples are repeated.
+
+    Sizes that were given stay as they are, but a very large sample is repeated only in part. With
+    `grow_batch`, one more sample has a larger batch.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Value],
+        given: Sequence[Given],
+        folder: Path,
+        *,
+        vary: bool,
+        grow_batch: bool = False,
+    ) -> None:
+        self._inputs, self._folder, self._vary = inputs, folder, vary
+        self._sources = {e: [g.source for g in given if g.input is e] for e in inputs}
+        self.guessed = [each for each in inputs if not self._sources[each]]
+        self.casts = {each.input: each.cast_from for each in given if each.cast_from}
+        self._count = _count_samples(self._sources)
+        self._made: dict[object, Sample] = {}
+        self._given_shapes = {e: [*map(_shape_of, own)] for e, own in self._sources.items() if own}
+        batches = {s[0] for e, own in self._given_shapes.items() for s in own if _is_open(e, 0)}
+        self._grows = vary and grow_batch and len(batches) == 1
+        self.changed_run = self._count if self._grows else 1
+        free = (a for e in self.guessed for a in range(len(e.shape)) if self._is_free(e, a))
+        self.open_axes = frozenset({0} if self._grows else free if vary else ())
+        self.long_axis = (
+            self._long_axis() if vary and self._count == 1 and not self._grows else None
         )
-    return [_given(each, array, f"--input {text}")]
+        if self.long_axis is not None:
+            self.open_axes = frozenset({self.long_axis})
 
+    def samples(self, size: int = FIRST_SIZES[0], changed: frozenset[int] | None = None) -> Samples:
+        """Open dimensions have that size, and those on the `changed` axes another in some runs."""
+        changed = self.open_axes if changed is None else changed
+        runs: list[Sample] = []
+        for run in range(max(self._count + bool(self._grows and changed), FEWEST_RUNS)):
+            is_changed = run == self.changed_run if self._grows else run % 2
+            is_changed = run if self.long_axis is not None else is_changed
+            shapes = self._shapes(run, size, changed if is_changed else frozenset())
+            is_repeat = run >= self._count and not self._vary
+            runs.append(runs[run % self._count] if is_repeat else self._sample(run, shapes))
+        seeded = (e for e in self._inputs if all(isinstance(s, tuple) for s in self._sources[e]))
+        random = [e for e in seeded if arrays.is_inexact(e.dtype) and not _is_about_image(e)]
+        return Samples(runs, self._count, random if self._vary else [])
 
-def parse_shape(text: str, inputs: Sequence[Value]) -> list[Given]:
-    each, sizes = _split("--shape", text, inputs)
-    bare = sizes.strip("[]() ")
-    words = re.split(r"\s*[,x]\s*", bare.rstrip(",")) if bare else []
-    if not all(size.isdecimal() and len(size) < 12 and int(size) for size in words):
-        raise UsageError(f"--shape {text}: give whole numbers from 1, as in 1,3,48,192.")
-    shape = tuple(map(int, words))
-    _require_fit(each, shape, f"--shape {text}")
-    return [(each, shape)]
+    def with_spread(self, samples: Samples, spread: tuple[float, float]) -> Samples:
+        """With one more run, like the first."""
+        run = math.ceil(len(samples.runs) / self._count) * self._count
+        more = self._sample(run, samples.runs[0].shapes, spread)
+        return dataclasses.replace(samples, runs=[*samples.runs, more])
 
-
-def make_samples(
-    inputs: Sequence[Value], given: Iterable[Given], folder: Path, *, vary: bool
-) -> Samples:
-    """What is given once for an input serves every sample. Without `vary`, samples are repeated."""
-    sources: dict[Value, list[Array | Shape]] = {each: [] for each in inputs}
-    for each, source in given:
-        sources[each].append(source)
-    count = _count_samples(sources)
-    guessed = [each for each in inputs if not sources[each]]
-    sources |= {each: [guessed_shape(each.shape)] for each in guessed}
-    files: list[Path] = []
-    for run in range(max(count, FEWEST_RUNS)):
-        if run >= count and not vary:
-            files.append(files[run % count])
-            continue
-        sample = [
-            _array(each, own[run % len(own)], seed=run * len(inputs) + at, repeat=run // count)
-            for at, (each, own) in enumerate(sources.items())
+    def _long_axis(self) -> int | None:
+        large = {e: own[0] for e, own in self._given_shapes.items() if math.prod(own[0]) > _LARGE}
+        axes = [
+            (n, axis) for e, s in large.items() for axis, n in enumerate(s) if _is_open(e, axis)
         ]
-        files.append(arrays.save_arrays(folder / f"inputs-{run}.npz", sample))
-        del sample  # before the next is made
-    return Samples(
-        files,
-        count,
-        "; ".join(_describe(each, own) for each, own in sources.items()) or "none",
-        [
-            f"--shape {e.name}={_spell(guessed_shape(e.shape))}"
-            for e in guessed
-            if min(e.shape[1:], default=0) < 0
-        ],
-    )
+        return max(axes)[1] if axes and max(axes)[0] >= _PART else None
+
+    def _leader(self, each: Value, axis: int) -> Value | None:
+        """A given input whose size this one has to share: a batch, or the length of a text."""
+        alike = (e for e in self._given_shapes if not axis or len(e.shape) == len(each.shape))
+        return next((other for other in alike if _is_open(other, axis)), None)
+
+    def _is_free(self, each: Value, axis: int) -> bool:
+        return _is_open(each, axis) and self._leader(each, axis) is None
+
+    def _shapes(self, run: int, size: int, changed: frozenset[int]) -> dict[Value, Shape]:
+        shapes = {each: own[run % len(own)] for each, own in self._given_shapes.items()}
+        if self._grows and changed:
+            shapes |= {e: (s[0] + 1, *s[1:]) for e, s in shapes.items() if _is_open(e, 0)}
+        if changed and self.long_axis is not None:
+            shapes = {each: _part_of(each, own, self.long_axis) for each, own in shapes.items()}
+
+        def guess(each: Value) -> Iterator[int]:
+            for axis, fixed in enumerate(each.shape):
+                if fixed >= 0:
+                    yield fixed
+                elif leader := self._leader(each, axis):
+                    yield shapes[leader][axis]
+                elif axis:
+                    yield size + GUESSED_DIMENSION if axis in changed else size
+                else:
+                    yield 2 if axis in changed else 1
+
+        return {each: shapes[each] if each in shapes else (*guess(each),) for each in self._inputs}
+
+    def _sample(
+        self, run: int, shapes: Mapping[Value, Shape], spread: tuple[float, float] | None = None
+    ) -> Sample:
+        key = run, spread, *shapes.values()
+        if key not in self._made:
+            made = (self._array(each, run, shapes, spread) for each in self._inputs)
+            file = arrays.save_arrays(self._folder / f"inputs-{len(self._made)}", made)
+            self._made[key] = Sample(file, shapes, spread)
+        return self._made[key]
+
+    def _array(
+        self,
+        each: Value,
+        run: int,
+        shapes: Mapping[Value, Shape],
+        spread: tuple[float, float] | None,
+    ) -> Array:
+        dtype_of(each)
+        own, shape = self._sources[each], shapes[each]
+        if own and not isinstance(source := own[run % len(own)], tuple):
+            part = source[tuple(map(slice, shape))] if shape else source
+            return _varied(each, part, run // self._count)
+        image = next((other for other in shapes.values() if len(other) == 4), None)
+        if image and _is_about_image(each):
+            sides = image[1:3] if image[3] <= 4 < image[1] else image[2:]
+            row = [*sides, 1] if _IMAGE_SIZE.fullmatch(each.name) else [1, 1, 1]
+            return arrays.stored_as(np.broadcast_to(row[: shape[-1]], shape), each.dtype)
+        values = _seeded(each, shape, run * len(self._inputs) + self._inputs.index(each))
+        if spread and arrays.is_inexact(each.dtype):
+            low, high = spread
+            return arrays.stored_as(arrays.numbers_of(values) * (high - low) + low, each.dtype)
+        return values
 
 
 def _count_samples(sources: dict[Value, list[Array | Shape]]) -> int:
@@ -112,56 +199,34 @@ def _count_samples(sources: dict[Value, list[Array | Shape]]) -> int:
     return count
 
 
-def _split(flag: str, text: str, inputs: Sequence[Value]) -> tuple[Value, str]:
-    name, equals, rest = text.partition("=")
-    if not equals:
-        names = ", ".join(each.name for each in inputs)
-        raise UsageError(f"{flag} {text}: write it as NAME=... The inputs: {names}.")
-    return _input_named(name, inputs, flag), rest
+def _is_open(each: Value, axis: int) -> bool:
+    return axis < len(each.shape) and each.shape[axis] < 0
 
 
-def _input_named(name: str, inputs: Sequence[Value], where: str) -> Value:
-    by_name = {each.name: each for each in inputs}
-    if name not in by_name:
-        raise UsageError(f"{where}: the model has no input {name!r}. {suggest(name, by_name)}")
-    return by_name[name]
+def _part_of(each: Value, shape: Shape, axis: int) -> Shape:
+    if not _is_open(each, axis):
+        return shape
+    size = max(shape[axis] // _PART, 1)
+    return (*shape[:axis], size - size % GUESSED_DIMENSION or size, *shape[axis + 1 :])
 
 
-def _given(each: Value, array: Array, where: str) -> Given:
-    _require_fit(each, array.shape, where)
-    dtype = _numpy_dtype(each)
-    if each.dtype == BFLOAT16:
-        if array.dtype == dtype or array.dtype.kind == "f":
-            return each, array if array.dtype == dtype else arrays.stored_as(array, BFLOAT16)
-    elif np.can_cast(array.dtype, dtype, "same_kind"):
-        converted = array.astype(dtype, copy=False)
-        if dtype.kind in "fc" or np.array_equal(converted, array):
-            return each, converted
-    raise UsageError(
-        f"{where}: is {array.dtype}, but the model takes {each.dtype}. Save it as "
-        + ("float32, which is rounded for you." if each.dtype == BFLOAT16 else "that.")
-    )
+def _is_about_image(each: Value) -> bool:
+    is_named = _IMAGE_SIZE.fullmatch(each.name) or _SCALE.fullmatch(each.name)
+    return bool(is_named) and each.shape[-1:] in ((1,), (2,), (3,))
 
 
-def _require_fit(each: Value, shape: Shape, where: str) -> None:
-    if not each.admits(shape):
-        raise UsageError(
-            f"{where}: the shape {_spell(shape)} does not fit the model's {_spell(each.shape)} "
-            "(-1 is any size). Give one that does."
-        )
+def _shape_of(source: Array | Shape) -> Shape:
+    return source if isinstance(source, tuple) else source.shape
 
 
-def _array(each: Value, source: Array | Shape, *, seed: int, repeat: int) -> Array:
-    _numpy_dtype(each)
-    if not isinstance(source, tuple):
-        return _varied(each, source, repeat)
-    too_large = f"{each.name}: the shape {_spell(source)}"
-    if math.prod(source) > MAX_INPUT_VALUES:
+def _seeded(each: Value, shape: Shape, seed: int) -> Array:
+    too_large = f"{each.name}: the shape {spell(shape)}"
+    if math.prod(shape) > MAX_INPUT_VALUES:
         raise UsageError(
             f"{too_large} is over the limit of {MAX_INPUT_VALUES} values. Give a smaller --shape."
         )
     try:
-        return arrays.seeded(source, each.dtype, seed)
+        return arrays.seeded(shape, each.dtype, seed)
     except MemoryError:
         raise UsageError(f"{too_large} does not fit in memory. Give a smaller --shape.") from None
 
@@ -173,22 +238,3 @@ def _varied(each: Value, array: Array, repeat: int) -> Array:
     if numbers.size <= _FEW_VALUES and np.array_equal(numbers, numbers.round()):
         return array
     return arrays.stored_as(numbers * _VARIATION**repeat, each.dtype)
-
-
-def _numpy_dtype(each: Value) -> np.dtype[np.generic]:
-    dtype = arrays.numpy_dtype(each.dtype) if each.dtype else None
-    if dtype is None:
-        raise UsageError(
-            f"The input {each.name} is {each.dtype or 'no dense tensor'}, which numpy cannot hold. "
-            "Export the model with an input of another type, and convert it inside."
-        )
-    return dtype
-
-
-def _describe(each: Value, sources: Sequence[Array | Shape]) -> str:
-    shapes = dict.fromkeys(str(list(s if isinstance(s, tuple) else s.shape)) for s in sources)
-    return f"{each.name} {each.dtype} {' and '.join(shapes)}"
-
-
-def _spell(shape: Sequence[int]) -> str:
-    return ",".join(map(str, shape))

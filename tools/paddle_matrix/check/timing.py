@@ -1,21 +1,21 @@
 """`--time`: how fast each route is. It has no part in the verdict."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from paddle_matrix.check.examination import Examination
 from paddle_matrix.check.routes import ExportRunner, Route
 from paddle_matrix.files import MIB
-from paddle_matrix.text import Table, say
+from paddle_matrix.text import Table, natural, say
 
 ROUNDS = 3
 _NOTABLY_SLOWER = 1.2
 
 _LEGEND = (
     f"Each route ran alone, in {ROUNDS} processes, and the routes took turns. The spread is the "
-    "middle half of the warm runs, on the first sample. Memory is the process's peak."
+    "middle half of the warm passes over all the samples, per run. Memory is the process's peak."
 )
 
 
@@ -49,6 +49,7 @@ class Timed:
     route: Route
     timing: Timing
     slower: tuple[float, str] | None  # by which factor, than which cell
+    is_right: bool
 
     def as_json(self) -> dict[str, object]:
         timing = self.timing
@@ -66,14 +67,17 @@ def time_routes(examination: Examination, runner: ExportRunner) -> list[Timed]:
     rounds: dict[Route, list[dict[str, Any]]] = {
         route: []
         for route in routes
-        if route in examination.runs and not examination.runs[route].fault
+        if route in examination.seen.runs and not examination.seen.runs[route].fault
     }
     for number in range(ROUNDS):
         say(f"Timing {model.name}: round {number + 1} of {ROUNDS}")
         for route, own in rounds.items():
-            own += filter(None, [runner.measure(route, model.export, model.samples.files[0])])
+            own += filter(None, [runner.measure(route, model.export, examination.samples.files)])
     timings = {route: Timing.of(own) for route, own in rounds.items() if len(own) == ROUNDS}
-    return [Timed(model.name, r, each, _slower(r, timings)) for r, each in timings.items()]
+    return [
+        Timed(model.name, route, each, _slower(route, timings), examination.verdict(route).is_green)
+        for route, each in timings.items()
+    ]
 
 
 def _slower(route: Route, timings: dict[Route, Timing]) -> tuple[float, str] | None:
@@ -84,6 +88,41 @@ def _slower(route: Route, timings: dict[Route, Timing]) -> tuple[float, str] | N
     if not timings[route].is_slower_than(timings[fastest]):
         return None
     return round(timings[route].median / timings[fastest].median, 2), fastest.cell.id
+
+
+def speed_in_words(timed: Sequence[Timed], *, with_models: bool) -> Iterator[str]:
+    """For each model: the fastest route that is right, and how the newest release compares."""
+    for model in dict.fromkeys(each.model for each in timed):
+        own = [each for each in timed if each.model == model]
+        subject = model if with_models else "It"
+        if right := [each for each in own if each.is_right]:
+            best = min(right, key=lambda each: each.timing.median)
+            yield (
+                f"{subject} is fastest through {best.route.loader} on {best.route.cell.id}, "
+                f"at {milliseconds(best.timing.median)} ms a run."
+            )
+        if comparison := _newest_against_oldest(own):
+            yield f"{model}: {comparison}" if with_models else comparison
+
+
+def _newest_against_oldest(timed: Sequence[Timed]) -> str:
+    def release(each: Timed) -> str:
+        return each.route.cell.axes["paddle"]
+
+    old, new = min(map(release, timed), key=natural), max(map(release, timed), key=natural)
+    before = {(e.route.loader, e.route.cell.axes["device"]): e for e in timed if release(e) == old}
+    keyed = (((e.route.loader, e.route.cell.axes["device"]), e) for e in timed if release(e) == new)
+    pairs = [(before[key], each) for key, each in keyed if key in before]
+    if old == new or not pairs:
+        return ""
+    slower = [
+        f"{now.route.loader} takes {now.timing.median / then.timing.median:.1f} times as long"
+        for then, now in pairs
+        if now.timing.is_slower_than(then.timing)
+    ]
+    if slower:
+        return f"{new} is slower than {old}: {', '.join(slower)}."
+    return f"{new} is no slower than {old}, beyond the noise."
 
 
 def timing_table(timed: Sequence[Timed], *, with_models: bool) -> Table:

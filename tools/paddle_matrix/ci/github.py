@@ -18,6 +18,8 @@ def outputs(pipeline: Pipeline) -> dict[str, str]:
         "write_matrix": strategy_matrix(pipeline.across_jobs) * bool(pipeline.across_jobs),
         "census_matrix": strategy_matrix(pipeline.census),
         "census_cells": pipeline.census_cells,
+        "check_matrix": strategy_matrix(pipeline.check),
+        "check_cells": pipeline.check_cells,
     }
 
 

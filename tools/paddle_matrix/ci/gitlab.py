@@ -5,8 +5,8 @@ from typing import Any
 
 from paddle_matrix.ci.jobs import TOOL_PYTHON, CiJob, Pipeline
 
-# Each share is up to four jobs, and one more reports. 200 is what `parallel:matrix` allows, and is
-# well below the 500 active jobs of GitLab's free tier.
+# Each share is up to four jobs, and a few more check and report. 200 is what `parallel:matrix`
+# allows, and is well below the 500 active jobs of GitLab's free tier.
 MAX_SHARES = (200 - 1) // 4
 
 # What the jobs write and upload. It is new in each pipeline, so it holds no file of the user's.
@@ -17,7 +17,7 @@ _CACHE, _HISTORY = ".paddle-matrix/cache", ".paddle-matrix/history"
 
 _TOOL = 'paddle-matrix --matrix "$MATRIX_FILE"'
 _GRID = f'{_TOOL} grid {_RESULTS} --plan "$PLAN" --plan-exchange "$EXCHANGE_PLAN"'
-_GRID += ' --plan-census "$CENSUS_PLAN" ${last:+--baseline "$last"}'
+_GRID += ' --plan-census "$CENSUS_PLAN" --plan-check "$CHECK_PLAN" ${last:+--baseline "$last"}'
 _QUICK, _REFRESH = "${QUICK:+--quick}", "${REFRESH:+--refresh}"
 _RUN = f'{_TOOL} run "$CELLS" {_QUICK} {_REFRESH}'
 _EXCHANGE = f'{_TOOL} exchange "$CELLS" {_QUICK} {_REFRESH}'
@@ -48,6 +48,7 @@ _STEPS = {
         f"{_RESULTS}/exchange",
     ),
     "census": ("run", f"{_CENSUS} --results {_RESULTS} -j 2", f"{_RESULTS}/census"),
+    "check": ("run", f"{_TOOL} check --results {_RESULTS} -j 2", f"{_RESULTS}/check"),
 }
 
 
@@ -62,6 +63,7 @@ def child_pipeline(
             "PLAN": plan.cells,
             "EXCHANGE_PLAN": plan.exchange_cells,
             "CENSUS_PLAN": plan.census_cells,
+            "CHECK_PLAN": plan.check_cells,
             "QUICK": "yes" * quick,
             "REFRESH": "yes" * refresh,
             "MATRIX_FILE": {"value": matrix_file, "expand": False},
@@ -78,6 +80,7 @@ def child_pipeline(
         "write": plan.across_jobs,
         "read": plan.across_jobs,
         "census": plan.census,
+        "check": plan.check,
     }
     for step, jobs in steps.items():
         pipeline |= {f"{step} {job.name}": _job(job, step) for job in jobs}

@@ -47,6 +47,7 @@ class Pipeline:
     across_jobs: Sequence[CiJob]  # of an exchange whose files travel: each writes, and then reads
     on_one_runner: Sequence[CiJob]  # of one whose files stay
     census: Sequence[CiJob]
+    check: Sequence[CiJob]  # one for each device, as a verdict needs the outputs of other cells
 
     @property
     def exchange_cells(self) -> str:
@@ -55,6 +56,10 @@ class Pipeline:
     @property
     def census_cells(self) -> str:
         return " ".join(job.cell_ids for job in self.census)
+
+    @property
+    def check_cells(self) -> str:
+        return " ".join(job.cell_ids for job in self.check)
 
 
 def plan_jobs(cells: Sequence[Cell], *, shards: int | None, limit: int) -> list[CiJob]:

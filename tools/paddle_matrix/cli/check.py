@@ -13,6 +13,7 @@ def define(command: flags.Command) -> None:
         _check,
         "try exported models on each release and loader",
         "exported/model",
+        "models/ --from 2.6 --to 3.3 --loader predictor-onednn -o upgrade.html",
         "rec_infer.tar --shape x=1,3,48,192 --on 'pir-cpu-ast-*' --predictor settings.py",
         "model.json --input x=x.npy --expect outputs.npz",
         "models/ --shape 'rec*::x=1,3,48,192' --time",
@@ -25,6 +26,11 @@ def define(command: flags.Command) -> None:
         help=f"{flags.MODEL_HELP}; default: the matrix's [[check]] entries",
     )
     flags.add_model_options(sub, with_cells=True)
+    sub.add_argument("--from", dest="from_", metavar="RELEASE", help="judge an upgrade from this")
+    sub.add_argument("--to", metavar="RELEASE", help="to this release, such as 3.3")
+    keeping = "keep the results there; default: results, and only for [[check]] entries"
+    sub.add_argument("--results", type=Path, metavar="DIR", help=keeping)
+    flags.add_wheel(sub)
     sub.add_argument("--time", action="store_true", help="measure each route's speed and memory")
     flags.add_output(sub)
     flags.add_running(sub)

@@ -116,16 +116,16 @@ def add_model_options(parser: Parser, *, with_cells: bool) -> None:
 
     add, add_reference = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     if with_cells:
-        add_list(add, "--on", "PATTERN", PATTERN_HELP)
+        add_list(add, "--on", "PATTERN", f"a release such as 3.3, {PATTERN_HELP}")
     add_list(add, "--input", "NAME=FILE.npy", "an input's values, or FILE.npz for a whole sample")
     add_list(add, "--shape", "NAME=1,3,48,192", "an input's shape; repeat either for more samples")
     add_list(add_reference, "--expect", "FILE.npz", "a sample's right outputs, in order")
     if with_cells:
         add_reference("--reference", metavar="CELL:LOADER", help="whose outputs are right")
-    add_list(add, "--loader", "NAME", "only these loaders; onnx runs only if it is named")
+    add_list(add, "--loader", "NAME", "only these, such as jit, predictor-paddlex or onnx")
     add("--predictor", type=Path, metavar="FILE.py", help="a route set up by its configure(config)")
-    add("--rtol", type=_tolerance, metavar="R", help="default: 0.05%% of each output's scale")
-    add("--atol", type=_tolerance, metavar="A", help="with only one of the two: 1e-4 and 1e-5")
+    add_list(add, "--rtol", "[N=]R", "for all outputs, or output N; default: measured rounding")
+    add_list(add, "--atol", "[N=]A", "with only one of the two, the other is 1e-4 or 1e-5")
 
 
 def whole(lowest: int, highest: int) -> Callable[[str], int]:
@@ -147,12 +147,6 @@ def _number(text: str) -> float:
 def seconds(text: str) -> float:
     if not 0 < _number(text) <= 86400:
         raise argparse.ArgumentTypeError("give a number of seconds above 0, up to 86400")
-    return float(text)
-
-
-def _tolerance(text: str) -> float:
-    if not 0 <= _number(text) < math.inf:
-        raise argparse.ArgumentTypeError("give a number from 0 up, such as 1e-4")
     return float(text)
 
 

@@ -19,7 +19,7 @@ def define(command: flags.Command) -> None:
     flags.add_paths(sub)
     flags.add_output(sub)
     flags.add_plan(sub, "these cells must have a result")
-    for kind in ("exchange", "census"):
+    for kind in ("exchange", "census", "check"):
         sub.add_argument(
             f"--plan-{kind}",
             action="append",

@@ -1,29 +1,47 @@
 """`check`."""
 
 import dataclasses
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from paddle_matrix.check.causes import places_of
+from paddle_matrix.check.causes import route_results
 from paddle_matrix.check.examination import examine
-from paddle_matrix.check.model import Model, Request, prepare_models
+from paddle_matrix.check.model import Model, prepare_models
 from paddle_matrix.check.report import Report
+from paddle_matrix.check.results import cell_result
 from paddle_matrix.check.routes import ExportRunner, open_runner
-from paddle_matrix.check.timing import time_routes, timing_table
-from paddle_matrix.commands.options import RunningOptions
+from paddle_matrix.check.timing import speed_in_words, time_routes, timing_table
+from paddle_matrix.commands.options import RunningOptions, with_wheel
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.check_requests import Request, in_entries, requests_of
 from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.config.matrix import Matrix, load_matrix
-from paddle_matrix.config.schema import ModelCheck
 from paddle_matrix.errors import UsageError
+from paddle_matrix.exports.hashing import hashes_of_request
 from paddle_matrix.grid.model import Grid
+from paddle_matrix.kinds import CHECK
 from paddle_matrix.outputs import require_output_file
-from paddle_matrix.text import relative, some_of
+from paddle_matrix.project.evidence import Evidence
+from paddle_matrix.results.model import CheckedModels, Record
+from paddle_matrix.results.plan import PlanWriter, planned
+from paddle_matrix.results.store import DEFAULT_RESULTS, write_result
+from paddle_matrix.running.batch import await_results
+from paddle_matrix.running.records import pending_record
+from paddle_matrix.text import command_line, flag, relative, say, some_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(Request, RunningOptions):
+    wheel: Path | None = None
+    label: str | None = None
+
+    def load_matrix(self) -> Matrix:
+        return with_wheel(load_matrix(self.matrix), self.wheel, self.label)
+
+    def words(self) -> list[str]:
+        return [*super().words(), *flag("--wheel", self.wheel), *flag("--label", self.label)]
+
     def one_model(self, runner: ExportRunner, **changes: object) -> Model:
         """For the commands that take no more."""
         request: Request = dataclasses.replace(self, **changes)  # type: ignore[arg-type]
@@ -37,43 +55,91 @@ class ModelOptions(Request, RunningOptions):
 @dataclass(frozen=True, kw_only=True)
 class CheckOptions(ModelOptions):
     time: bool = False
+    results: Path | None = None
     output: Path | None = None  # that the caller will write
 
 
 def check(options: CheckOptions) -> Grid:
-    matrix = load_matrix(options.matrix)
+    matrix = options.load_matrix()
     entries = known_issues_of(matrix)
     settings = [matrix.path, *(entry.path for entry in entries)]
     require_output_file("-o", options.output, [*settings, *options.models])
+    folder = options.results or (None if options.models else DEFAULT_RESULTS)
     with open_runner(matrix, options.timeout) as runner:
         models = (
             prepare_models([options], runner) if options.models else _of_matrix(options, runner)
         )
         require_output_file("-o", options.output, (f for each in models for f in files_of(each)))
+        pending = _pending_records(options, matrix, models, is_stored=folder is not None)
+        if folder:
+            await_results(folder, {CHECK.folder(folder, c.id): r for c, r in pending.items()})
         examinations = examine(models, runner, options.jobs, keep_running=options.time)
-        places = [place for each in examinations for place in places_of(each, runner, entries)]
-        grid = Report(examinations, places, runner, options.words()).grid()
+        results = [found for e in examinations for found in route_results(e, runner, entries)]
+        for cell, record in pending.items() if folder else ():
+            assert folder is not None
+            calls = runner.pool.get(cell)
+            stored = cell_result(record, cell, calls, results, with_models=True, is_stored=True)
+            write_result(CHECK.folder(folder, cell.id), stored)
+        if folder:
+            say(f"The results are in {folder / CHECK.subfolder}")
+        grid = Report(examinations, results, runner, options.words()).grid(pending)
         if options.time:
             timed = [route for each in examinations for route in time_routes(each, runner)]
-            grid.tables += [timing_table(timed, with_models=len(models) > 1)] * bool(timed)
+            grid.tables += [timing_table(timed, with_models=len(models) > 1)] if timed else []
+            grid.answer += speed_in_words(timed, with_models=len(models) > 1)
             grid.extra["timings"] = [each.as_json() for each in timed]
         return grid
 
 
 def files_of(model: Model) -> Iterator[Path]:
     """The user's files that it is made of and fed from, among other paths."""
-    graph = model.path
-    yield from (graph, *graph.parents)  # one of which may be its archive
-    endings = (".pdmodel", ".pdiparams", ".pdiparams.info", ".meta")
-    names = {(graph.stem + each).lower() for each in endings}
-    names |= {"params", "__params__", *(name.lower() for name in model.export.tensors)}
-    if graph.parent.is_dir():
-        yield from (each for each in graph.parent.iterdir() if each.name.lower() in names)
-    for word in model.words:  # as in MODEL::NAME=FILE.npy
-        starts = [0, *(found.end() for found in re.finditer("::|=", word))]
-        yield from (Path(word[start:]) for start in starts)
-    if model.script:
-        yield Path(model.script.path)
+    yield from (*model.found.files, *model.request.given_files)
+    yield from model.path.parents  # one of which may be its archive
+    yield from (model.path.with_suffix(each) for each in (".json", ".pdmodel", ".meta"))
+
+
+def _pending_records(
+    options: CheckOptions, matrix: Matrix, models: Sequence[Model], *, is_stored: bool
+) -> dict[Cell, Record]:
+    cells = list(dict.fromkeys(cell for model in models for cell in model.cells))
+    by_request: dict[int, list[Model]] = {}
+    for model in models if is_stored else ():
+        by_request.setdefault(id(model.request), []).append(model)
+    hashed = [
+        (own[0], hashes_of_request(own[0].request, [m.found for m in own], matrix.path.parent))
+        for own in by_request.values()
+    ]
+    given = command_line(_flags_of(options))
+    words = [*map(str, options.models), *_flags_of(options), *options.words()]
+    command = command_line(["paddle-matrix", "check", *words, *flag("--results", options.results)])
+    plan, suites = PlanWriter([*map(planned, cells)]), Evidence(matrix, [], []).digest
+    return {
+        cell: pending_record(
+            CHECK,
+            matrix,
+            matrix.by_id[cell.id],
+            command=command,
+            suites_digest=suites,
+            filters=[given] if given and not options.models else [],
+            models=[
+                CheckedModels(m.request.entry, files) for m, files in hashed if cell in m.cells
+            ],
+            **plan.fields(position),
+        )
+        for position, cell in enumerate(cells)
+    }
+
+
+def _given(options: Request) -> dict[str, object]:
+    fields = (each.name for each in dataclasses.fields(Request) if each.name != "models")
+    return {name: getattr(options, name) for name in fields if getattr(options, name)}
+
+
+def _flags_of(options: Request) -> list[str]:
+    listed = {n: v if isinstance(v, list | tuple) else [v] for n, v in _given(options).items()}
+    return [
+        word for name, values in listed.items() for word in flag(f"--{name.rstrip('_')}", *values)
+    ]
 
 
 def _of_matrix(options: Request, runner: ExportRunner) -> list[Model]:
@@ -81,37 +147,22 @@ def _of_matrix(options: Request, runner: ExportRunner) -> list[Model]:
     matrix = runner.matrix
     if not matrix.file.check:
         raise UsageError(
-            f"Give a MODEL, or list yours in {matrix.path}, each as [[check]] with "
+            f"Give a MODEL, or list yours in {relative(matrix.path)}, each as [[check]] with "
             'model = "exported/model".'
         )
-    asked = {field.name: getattr(options, field.name) for field in dataclasses.fields(Request)}
-    flags = {name: value for name, value in asked.items() if value or value == 0}
-    requests = [dataclasses.replace(_request(each, matrix), **flags) for each in matrix.file.check]
     try:
-        return prepare_models(requests, runner)
+        return prepare_models(with_flags(matrix, options), runner)
     except UsageError as error:
-        raise UsageError(f"{matrix.path}: [[check]]: {error}") from None
+        raise in_entries(matrix, error) from None
 
 
-def _request(entry: ModelCheck, matrix: Matrix) -> Request:
-    """Its paths are relative to the matrix file."""
-
-    def located(path: str) -> Path:
-        return relative(matrix.path.parent / path)
-
-    def with_file_located(text: str, marks: tuple[str, ...]) -> str:
-        start = max((text.index(mark) + len(mark) for mark in marks if mark in text), default=0)
-        return f"{text[:start]}{located(text[start:])}"
-
-    return Request(
-        models=[located(entry.model)],
-        on=entry.on,
-        input=[with_file_located(each, ("::", "=")) for each in entry.input],
-        shape=entry.shape,
-        expect=[with_file_located(each, ("::",)) for each in entry.expect],
-        loader=entry.loader,
-        predictor=located(entry.predictor) if entry.predictor else None,
-        reference=entry.reference,
-        rtol=entry.rtol,
-        atol=entry.atol,
-    )
+def with_flags(matrix: Matrix, options: Request) -> list[Request]:
+    """The matrix's entries. Those that a flag has changed are no evidence for a sign-off."""
+    flags = _given(options)
+    if options.on or options.reference:
+        flags = {"from_": None, "to": None, **flags}
+    if options.is_upgrade:
+        flags = {"on": (), "reference": None, **flags}
+    if flags:
+        flags["entry"] = ""
+    return [dataclasses.replace(each, **flags) for each in requests_of(matrix)]  # type: ignore[arg-type]

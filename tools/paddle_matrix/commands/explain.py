@@ -5,9 +5,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from paddle_matrix.check.judging import Tolerance
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import ExportRunner, open_runner
+from paddle_matrix.check.tolerance import Tolerance
 from paddle_matrix.commands.check import ModelOptions
 from paddle_matrix.commands.kept import kept_export
 from paddle_matrix.commands.options import CellOptions
@@ -15,8 +15,8 @@ from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.errors import UsageError
 from paddle_matrix.explain.finding import Explanation, Unexplained
 from paddle_matrix.explain.inquiry import Inquiry
-from paddle_matrix.explain.output import PAGE_FILE, private_folder, write_explanation
-from paddle_matrix.outputs import is_our_page, require_output_folder
+from paddle_matrix.explain.output import private_folder, write_explanation
+from paddle_matrix.outputs import require_output_folder
 from paddle_matrix.results.store import DEFAULT_RESULTS
 from paddle_matrix.running.findings import Broken
 
@@ -30,8 +30,6 @@ _AS_EXPORTED = (
 class ExplainOptions(ModelOptions):
     test: str | None = None
     results: Path = DEFAULT_RESULTS
-    wheel: Path | None = None
-    label: str | None = None
     budget: float = 600.0
     output: Path = Path("explanation")
 
@@ -40,10 +38,11 @@ def explain(options: ExplainOptions) -> Explanation:
     if len(options.models) + bool(options.test) != 1:
         raise UsageError("Give one MODEL, or else --test ID with --on CELL.")
     private = private_folder(options.output, options.results)
-    require_output_folder("-o", options.output, [options.output / PAGE_FILE], is_our_page)
+    require_output_folder("-o", options.output)
     require_output_folder("-o", private)
     shared = {name: getattr(options, name) for name in ("matrix", "timeout", "wheel", "label")}
-    where = CellOptions(patterns=options.on, results=options.results, **shared)
+    named = options.load_matrix().select_releases(options.on) if options.on else []
+    where = CellOptions(patterns=[cell.id for cell in named], results=options.results, **shared)
     matrix, cells, _ = where.choose()
     deadline = time.monotonic() + options.budget
     with open_runner(matrix, options.timeout, deadline) as runner:
@@ -76,8 +75,8 @@ def _of_test(options: ExplainOptions, where: CellOptions, runner: ExportRunner) 
         input=options.input or [*map(str, kept.inputs)],
         loader=options.loader or [kept.loader],
     )
-    if options.rtol is not None or options.atol is not None:
+    if options.rtol or options.atol:
         return model
     device = model.cells[-1].device  # what the test itself was held to
-    tolerance = Tolerance.for_graph(model.export.graph, (device.rtol, device.atol))
+    tolerance = Tolerance.of_a_test(model.export.graph, (device.rtol, device.atol))
     return dataclasses.replace(model, tolerance=tolerance)

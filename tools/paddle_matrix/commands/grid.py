@@ -12,7 +12,7 @@ from paddle_matrix.grid.anew import Rejudger
 from paddle_matrix.grid.compare import compare_releases, compare_with_baseline
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.grid.model import Grid
-from paddle_matrix.kinds import CENSUS, EXCHANGE, SUITES
+from paddle_matrix.kinds import CENSUS, CHECK, EXCHANGE, SUITES
 from paddle_matrix.outputs import require_output_file
 from paddle_matrix.reports.compatibility import compatibility_page
 from paddle_matrix.results.discovery import Found, find_results
@@ -44,6 +44,7 @@ class GridOptions(ResultOptions):
     plan: Sequence[str] = ()
     plan_exchange: Sequence[str] = ()
     plan_census: Sequence[str] = ()
+    plan_check: Sequence[str] = ()
     policy: str | None = None
     compare: Sequence[str] | None = None  # the old release and the new
     output: Path | None = None  # that the caller will write
@@ -54,7 +55,8 @@ def grid(options: GridOptions) -> Grid:
     require_output_file("-o", options.output, [*settings, *map(Path, options.paths)])
     found = options.find()
     require_output_file("-o", options.output, (each.file for each in found))
-    wider = options.plan or any([*options.plan_exchange, *options.plan_census]) or options.policy
+    of_kinds = [*options.plan_exchange, *options.plan_census, *options.plan_check]
+    wider = options.plan or any(of_kinds) or options.policy
     merged = options.merged(found, _wider_plan(options, found) if wider else ())
     if options.compare:
         merged.comparison = compare_releases(merged, *options.compare)
@@ -84,4 +86,7 @@ def _wider_plan(options: GridOptions, found: Sequence[Found]) -> list[tuple[Plan
     ):
         cells = kind.cells(matrix, matrix.select(patterns)) if patterns else []
         plan += [(planned(cell), kind.name) for cell in cells]
-    return plan
+    checks = list(filter(None, options.plan_check))
+    return plan + [
+        (planned(cell), CHECK.name) for cell in (matrix.select(checks) if checks else ())
+    ]

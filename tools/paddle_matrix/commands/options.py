@@ -65,13 +65,10 @@ class CellOptions(KnownIssueOptions, RunningOptions):
 
     def choose(self) -> tuple[Matrix, list[Cell], list[Cell]]:
         """The matrix, the cells that the patterns name, and the whole plan that they are in."""
-        matrix = load_matrix(self.matrix)
+        matrix = with_wheel(load_matrix(self.matrix), self.wheel, self.label)
         select: Callable[[Matrix, Sequence[str]], list[Cell]] = Matrix.select
         if self.wheel:
-            matrix = _with_wheel(matrix, self.wheel, self.label or candidate.DEFAULT_LABEL)
             select = candidate.select_candidate_cells
-        elif self.label:
-            raise UsageError("--label names a candidate wheel. Give --wheel too.")
         matrix = matrix.quick_plan() if self.quick else matrix
         cells = matrix.in_plan(select(matrix, self.patterns))
         others = matrix.in_plan(select(matrix, self.plan)) if self.plan else []
@@ -83,7 +80,11 @@ class CellOptions(KnownIssueOptions, RunningOptions):
         return [*super().words(), *wheel, *plan]
 
 
-def _with_wheel(matrix: Matrix, path: Path, label: str) -> Matrix:
+def with_wheel(matrix: Matrix, path: Path | None, label: str | None) -> Matrix:
+    if path is None:
+        if label:
+            raise UsageError("--label names a candidate wheel. Give --wheel too.")
+        return matrix
     wheel = candidate.read_wheel(path)
     pythons = tuple(python for python in _PYTHONS if wheel.runs_on(python))
     built_for = " and ".join(sorted({str(tag) for each in wheel.tag_sets for tag in each}))
@@ -97,4 +98,4 @@ def _with_wheel(matrix: Matrix, path: Path, label: str) -> Matrix:
             f"--wheel: {path.name} is built for {built_for}, and Python {pythons[0]} is not "
             "installed. Install it, or give the wheel for a Python that is."
         )
-    return candidate.add_candidate(matrix, wheel, label, pythons)
+    return candidate.add_candidate(matrix, wheel, label or candidate.DEFAULT_LABEL, pythons)

@@ -8,6 +8,7 @@ from pathlib import Path
 from paddle_matrix.ci import github, gitlab
 from paddle_matrix.ci.jobs import CiJob, Pipeline, plan_jobs
 from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.check_requests import checked_cells
 from paddle_matrix.config.matrix import EVERYTHING, Matrix, load_matrix
 from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.kinds import CENSUS, EXCHANGE
@@ -36,12 +37,13 @@ def plan(options: PlanOptions) -> str:
         if device not in matrix.file.device:
             hint = suggest(device, matrix.file.device)
             raise UsageError(f"--enable: {matrix.path} has no device {device!r}. {hint}")
-    cells = [
-        cell
-        for cell in matrix.select(options.patterns)
-        if not options.hosted_only or cell.device.hosted or cell.axes["device"] in enabled
-    ]
-    pipeline = _pipeline(matrix, matrix.in_plan(cells), options)
+
+    def has_runner(cell: Cell) -> bool:
+        return not options.hosted_only or cell.device.hosted or cell.axes["device"] in enabled
+
+    cells = matrix.in_plan([*filter(has_runner, matrix.select(options.patterns))])
+    checked = [*filter(has_runner, checked_cells(matrix))] if matrix.plans_check else []
+    pipeline = _pipeline(matrix, cells, checked, options)
     if options.ci == "gitlab":
         inside = matrix.path.resolve().is_relative_to(Path.cwd().resolve())
         file = matrix.path.resolve().relative_to(Path.cwd().resolve()) if inside else matrix.path
@@ -54,7 +56,9 @@ def plan(options: PlanOptions) -> str:
     return github.strategy_matrix(pipeline.run)
 
 
-def _pipeline(matrix: Matrix, cells: list[Cell], options: PlanOptions) -> Pipeline:
+def _pipeline(
+    matrix: Matrix, cells: list[Cell], checked: list[Cell], options: PlanOptions
+) -> Pipeline:
     limit = gitlab.MAX_SHARES if options.ci == "gitlab" else github.MAX_JOBS
     jobs = plan_jobs(cells, shards=options.shards, limit=limit)
     across: Sequence[CiJob] = ()
@@ -69,7 +73,8 @@ def _pipeline(matrix: Matrix, cells: list[Cell], options: PlanOptions) -> Pipeli
     counted = CENSUS.cells(matrix, cells) if matrix.plans_census and not options.no_census else []
     counted = [c for c in counted if c.axes["ir"] == matrix.default_ir(c.wheels.version)]
     census = plan_jobs(counted, shards=options.shards, limit=limit) if counted else []
-    return Pipeline(_as_patterns(matrix, cells), jobs, across, together, census)
+    check = plan_jobs(checked, shards=1, limit=limit) if checked else []
+    return Pipeline(_as_patterns(matrix, cells), jobs, across, together, census, check)
 
 
 def _as_patterns(matrix: Matrix, cells: list[Cell]) -> str:

@@ -102,6 +102,10 @@ class Cell:
     def facts(self) -> Facts:
         return facts_of(self.axes, self.wheels.version)
 
+    @property
+    def reads_json(self) -> bool:
+        return not accepts("<3", ranking_version(self.wheels.version))
+
     def with_loaders(self, names: Iterable[str]) -> "Cell":
         """In an environment that has their packages too. The matrix's own pins come first."""
         needed = _loaders_need(tuple(names), self.device.place, self.wheels.version)

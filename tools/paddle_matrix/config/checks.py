@@ -52,6 +52,11 @@ def check_file(file: MatrixFile) -> None:
     with_newest = values | {"paddle": [NEWEST, *(values["paddle"] or ())]}
     for policy_name, policy in file.policy.items():
         check_selectors(policy.cells, with_newest, ("policy", policy_name, "cells"))
+        if policy.check and not file.check:
+            raise Mistake(
+                ("policy", policy_name, "check"),
+                "there is no [[check]] entry to require. Add one, or remove this key.",
+            )
     if file.quick:
         check_selectors(file.quick.cells, with_newest, ("quick", "cells"))
     for at, waiver in enumerate(file.waiver):

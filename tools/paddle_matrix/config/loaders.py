@@ -1,6 +1,6 @@
 """The table of loaders, from the file that the cells read too."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from paddle_matrix import resources
@@ -16,6 +16,7 @@ class LoaderFacts(Protocol):
     optimises: bool
     api: str
     needs: str
+    settings: Callable[[str, bool], Sequence[str]] | None
 
     def runs_on(self, place: str) -> bool: ...
 
@@ -27,7 +28,7 @@ ALL_LOADERS: Mapping[str, LoaderFacts] = _TABLE["ALL_LOADERS"]  # with the opt-i
 READING_OWN_FORMAT = [n for n, each in LOADERS.items() if _TABLE["OWN_FORMAT"] in each.formats]
 READING_OTHER_FORMAT = [n for n, each in LOADERS.items() if _TABLE["OTHER_FORMAT"] in each.formats]
 
-CUSTOM_PREDICTOR = "predictor-custom"
+CUSTOM_PREDICTOR, PADDLEX_PREDICTOR = "predictor-custom", "predictor-paddlex"
 
 
 def reads_other_format(loader: str) -> bool:

@@ -2,6 +2,7 @@
 
 import fnmatch
 import functools
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,9 +17,11 @@ from paddle_matrix.config.reader import Mistake, read_toml
 from paddle_matrix.config.schema import BUILTIN_SUITES, MatrixFile, Policy, Release, Selectors
 from paddle_matrix.config.selectors import NEWEST, selects
 from paddle_matrix.errors import UsageError, suggest
-from paddle_matrix.text import some_of
+from paddle_matrix.text import natural, some_of
 
 EVERYTHING = "matrix"
+
+_RELEASE = re.compile(r"\d+(\.\d+)*")
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,25 @@ class Matrix:
         words = [word for each in patterns or [EVERYTHING] for word in each.split() or [each]]
         chosen = {cell.id for word in words for cell in self._match(word)}
         return [cell for cell in self.cells if cell.id in chosen]
+
+    def select_releases(self, patterns: Sequence[str]) -> list[Cell]:
+        """Like `select`, where a release also stands for its default CPU cell."""
+        labels = {cell.axes["paddle"] for cell in self.cells}
+        words = [word for each in patterns for word in each.split() or [each]]
+        is_release = {word: word in labels or bool(_RELEASE.fullmatch(word)) for word in words}
+        return self.select([self.release_cell(w, "--on").id if is_release[w] else w for w in words])
+
+    def release_cell(self, name: str, flag: str) -> Cell:
+        """The default CPU cell of 3.3.1, of the highest patch of 3.3, or of a candidate's label."""
+        by_label = {cell.axes["paddle"]: cell for cell in self.default_cells()}
+        patches = (label for label in by_label if label.startswith(f"{name}."))
+        label = name if name in by_label else max(patches, key=natural, default=None)
+        if label is None:
+            raise UsageError(
+                f"{flag}: {self.path} has no release {name!r} for the CPU. "
+                f"Choose from {', '.join(by_label)}, or add it there as a [[release]]."
+            )
+        return by_label[label]
 
     def _match(self, pattern: str) -> list[Cell]:
         if pattern in self.by_id:
@@ -126,6 +148,7 @@ class Matrix:
             policy,
             exchange=exchange and (quick is None or quick.exchange),
             census=policy.census and (quick is None or quick.census),
+            check=policy.check and (quick is None or quick.check),
         )
 
     @property
@@ -145,6 +168,11 @@ class Matrix:
             return False
         asked = BUILTIN_SUITES in file.suites if file.census is None else file.census
         return asked or any(policy.census for policy in file.policy.values())
+
+    @property
+    def plans_check(self) -> bool:
+        quick = self.file.quick if self.is_quick else None
+        return bool(self.file.check) and (quick is None or quick.check)
 
     def with_candidate(self, release: Release, wheel: Path | None, sha256: str) -> "Matrix":
         """This matrix, and the cells of an unreleased wheel."""

@@ -257,6 +257,7 @@ class QuickPlan(Table, frozen=True, kw_only=True):
     ] = []
     exchange: Annotated[bool, Meta(description="Whether it keeps the matrix's exchange.")] = True
     census: Annotated[bool, Meta(description="Whether it keeps the matrix's census.")] = False
+    check: Annotated[bool, Meta(description="Whether it keeps the [[check]] entries.")] = True
 
 
 class Policy(Table, frozen=True, kw_only=True):
@@ -271,6 +272,7 @@ class Policy(Table, frozen=True, kw_only=True):
         Meta(description="Whether exchange results are required. Default: if you name suites."),
     ] = None
     census: Annotated[bool, Meta(description="Whether census results are required.")] = False
+    check: Annotated[bool, Meta(description="Whether each [[check]] entry needs a result.")] = False
     refuse_issues: Annotated[
         list[Literal["expired", "fixed"]], Meta(description="Known issues in these states refuse.")
     ] = []
@@ -289,21 +291,30 @@ class Waiver(Table, frozen=True, kw_only=True):
     ]
 
 
+_ReleaseName = Annotated[str, Meta(description="A release of this matrix.", examples=["3.3"])]
+_OutputTolerances = (
+    Annotated[float, Meta(ge=0, le=1e9)]
+    | Annotated[list[str], Meta(description="For single outputs.", examples=[["1=0.01"]])]
+)
+
+
 class ModelCheck(Table, frozen=True, kw_only=True):
     """A model for `check`. The keys are its flags, and paths are relative to this file."""
 
     model: Annotated[
         str, Meta(min_length=1, description="A path, as `check` takes it.", examples=["models/rec"])
     ]
-    on: Annotated[list[str], Meta(description="Patterns of cells.")] = []
+    on: Annotated[list[str], Meta(description="Patterns of cells, or releases.")] = []
+    from_: _ReleaseName | None = field(default=None, name="from")
+    to: _ReleaseName | None = None
     input: Annotated[list[str], Meta(description="NAME=FILE.npy, or FILE.npz.")] = []
     shape: Annotated[list[str], Meta(examples=[["x=1,3,48,192"]])] = []
     expect: Annotated[list[str], Meta(description="An .npz file for each sample.")] = []
     loader: list[AnyLoader] = []
     predictor: Annotated[str, Meta(description="A Python file with configure(config).")] = ""
     reference: Annotated[str, Meta(examples=["pir-cpu-ast-3.3.1:jit"])] | None = None
-    rtol: Annotated[float, Meta(ge=0, le=1e9)] | None = None
-    atol: Annotated[float, Meta(ge=0, le=1e9)] | None = None
+    rtol: _OutputTolerances | None = None
+    atol: _OutputTolerances | None = None
 
 
 _SOME = Meta(min_length=1)

@@ -19,6 +19,7 @@ from paddle_matrix.exports import pickles
 from paddle_matrix.files import (
     MIB,
     digest_of,
+    read_at_most,
     read_text,
     refuse_newer_format,
     sha256_of_file,
@@ -254,7 +255,8 @@ def _is_entry(folder: Path) -> bool:
     if not (folder / MANIFEST_FILE).is_file():
         return False
     with (folder / MANIFEST_FILE).open("rb") as file:
-        start = file.read(_MAX_MANIFEST_SIZE).replace(b"\0", b"")  # an editor may save UTF-16
+        # An editor may save UTF-16.
+        start = read_at_most(file, _MAX_MANIFEST_SIZE).replace(b"\0", b"")
     return b'"schema"' in start and b'"writer"' in start
 
 

@@ -116,6 +116,8 @@ class Explanation:
     unexplained: list[Unexplained] = field(default_factory=list)
     sound: list[Route] = field(default_factory=list)
     other_format: list[Route] = field(default_factory=list)
+    # For the routes that no finding has a workaround for.
+    first_aid: dict[Route, Workaround] = field(default_factory=dict)
     is_out_of_time: bool = False
     page: Path | None = None
 

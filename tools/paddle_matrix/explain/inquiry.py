@@ -1,22 +1,24 @@
 """From a model's red routes to its distinct faults, each with its cause and its cure."""
 
-import dataclasses
 import functools
 from collections import Counter
 from collections.abc import Sequence
 
-from paddle_matrix.check.causes import RouteResult, cited, places_of, symptom, word_for
-from paddle_matrix.check.examination import Examination, examine
-from paddle_matrix.check.judging import judge
+from paddle_matrix.check.causes import RouteResult, cited, route_results, what_happened, word_for
+from paddle_matrix.check.examination import examine
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, OutOfTime, Route
+from paddle_matrix.check.ties import is_ranking
+from paddle_matrix.check.verdicts import judge_scores
 from paddle_matrix.config.known_issues import Entry
-from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.explain.finding import Explanation, Finding, Unexplained, Workaround
-from paddle_matrix.explain.probing import Failing, ModelUnderTest, Prober, is_alike
+from paddle_matrix.explain.first_aid import first_aid
+from paddle_matrix.explain.probing import Failing, Prober, is_alike
+from paddle_matrix.explain.refusal import refusing_operator
 from paddle_matrix.explain.releases import like_cells, try_releases
 from paddle_matrix.explain.remedies import settings_that_cure
 from paddle_matrix.explain.shrinking import Shrinker
+from paddle_matrix.explain.wording import operator_line
 from paddle_matrix.explain.workarounds import Search
 from paddle_matrix.exports.graph import Operator
 from paddle_matrix.results.fault import Fault
@@ -43,24 +45,33 @@ class Inquiry:
     ) -> None:
         self._model, self._runner, self._entries = model, runner, entries
         self.explanation = Explanation(subject, len(model.export.graph.operators))
+        self._refusal: str | None = None  # why no route runs the model
 
     def conduct(self) -> None:
         try:
-            places = self._examine()
+            results = self._examine()
             # The newest release's first. Within a cell, a route with fewer passes shows a fault
             # more plainly.
             cells = self._model.cells
-            for place in sorted(places, key=lambda each: -cells.index(each.route.cell)):
-                self._investigate(place)
+            results.sort(key=lambda each: -cells.index(each.route.cell))
+            for result in results:
+                self._give_first_aid(result)
+            for result in results:
+                self._investigate(result)
             for finding in self.explanation.findings:
                 try_releases(finding, self._prober)
         except OutOfTime:
             self.explanation.is_out_of_time = True
             say("The budget is used up.")
         for each in self.explanation.findings:
-            each.issues = cited(
-                self._entries, self._runner, each.route, each.graph, each.failing.fault
-            )
+            fault, ran = each.failing.fault, each.failing.ran
+            each.issues = cited(self._entries, self._runner, each.route, each.graph, fault, ran)
+        for each in self.explanation.findings:
+            if each.workaround is None:  # the whole model's will do, if the search found no other
+                each.workaround = self.explanation.first_aid.get(each.route)
+        for each in (each for each in self.explanation.findings if each.workaround):
+            for route in (each.route, *(r for r, cured in each.other_routes.items() if cured)):
+                self.explanation.first_aid.pop(route, None)
 
     # The whole model
 
@@ -68,55 +79,52 @@ class Inquiry:
         """The red routes that there is something to explain about."""
         model, runner, explanation = self._model, self._runner, self.explanation
         [examination] = examine([model], runner, keep_running=True)
-        unaided = examination
-        if model.expected:  # pieces have no expected outputs, so they need a route all the same
-            unaided = Examination(dataclasses.replace(model, expected=None, expect=()), runner)
-            unaided.runs = dict(examination.runs)
-        for cell in [
-            *[*model.cells] * bool(model.expected),
-            *reversed(like_cells(model, runner, Route(model.cells[-1], PLAIN_LOADERS[0]))),
-        ]:
-            if unaided.reference is None and model.reference is None:
-                runner.pool.use(cell, functools.partial(unaided.seek_reference, cell))
-        found = unaided.reference
-        if (
-            found
-            and model.expected
-            and judge(found.ran, model.expected, model.tolerance, None).fault
-        ):
-            found = None
-        self._prober = Prober(
-            model, runner, found.route if found else None, found.ran.seconds if found else 0
-        )
-        self._whole = ModelUnderTest(model.export, model.samples.files, examination.expected)
+        self._examination = examination
+        for cell in reversed(like_cells(model, runner, Route(model.cells[-1], PLAIN_LOADERS[0]))):
+            if examination.seen.reference is None and not model.reference:
+                runner.pool.use(cell, functools.partial(examination.seek_reference, cell))
+                examination.finish()
+        self._prober = Prober(examination, runner)
         for cell in model.cells:
             if (
                 isinstance(verdict := runner.pool.get(cell), Verdict)
                 and verdict.status not in NEUTRAL
             ):
                 explanation.unexplained.append(Unexplained(cell.id, verdict.status, verdict.reason))
-        places = list(places_of(examination, runner, self._entries))
-        explanation.sound = [each.route for each in places if not each.judgement.fault]
-        red = [each for each in places if each.judgement.fault]
+        results = list(route_results(examination, runner, self._entries))
+        explanation.sound = [each.route for each in results if each.verdict.is_green]
+        red = [each for each in results if not each.verdict.is_green]
         explanation.other_format = [each.route for each in red if each.is_of_other_format]
         return [each for each in red if not each.is_of_other_format]
 
-    def _investigate(self, place: RouteResult) -> None:
-        route, fault, prober = place.route, place.judgement.fault, self._prober
-        assert fault is not None
-        say(f"{route}: {word_for(fault)}: {symptom(fault)}")
-        if why := self._why_not(place, fault):
-            self._give_up(place, why)
+    def _give_first_aid(self, result: RouteResult) -> None:
+        """The search may use up the budget, and a cure is what most people came for."""
+        say(f"{result.route}: {word_for(result.verdict)}: {what_happened(result.verdict)}")
+        if result.verdict.fault and (found := first_aid(self._prober, result)):
+            self.explanation.first_aid[result.route] = found
+            say(f"  Workaround, tried on the whole model: {found.text}")
+
+    def _investigate(self, result: RouteResult) -> None:
+        route, fault, prober = result.route, result.verdict.fault, self._prober
+        if fault is None:
+            self._give_up(result, result.verdict.doubt.advice if result.verdict.doubt else "")
+            return
+        if result.may_be_misfed:
+            self._name_the_refusal(result)
+            return
+        if why := self._why_not(fault):
+            self._give_up(result, why)
             return
         own = [each for each in self.explanation.findings if self._shows(each, route)]
-        steps = prober.cutter.steps
+        steps = self._suspects(route)
         for earlier in own:
             steps = _without(steps, earlier, and_their_like=bool(earlier.repeats))
         if not own:
-            runs = range(min(place.judgement.run + 1, len(self._whole.inputs)))
+            say(f"{route}: looking for the operators.")
+            runs = range(min(result.verdict.run + 1, len(prober.whole.inputs)))
             first = prober.failing(route, steps, runs, fault)
             if first is None:
-                self._give_up(place, _VANISHED)
+                self._give_up(result, _VANISHED)
                 return
             own.append(self._isolate(route, first))
             steps = _without(steps, own[-1])
@@ -133,25 +141,40 @@ class Inquiry:
         for each in own:
             if route in each.other_routes and each.workaround:
                 cured = each.workaround.applied_to(route)
-                each.other_routes[route] = prober.is_right(cured, self._whole, each.failing.fault)
+                each.other_routes[route] = prober.cures_whole(cured, each.failing.fault)
 
-    def _why_not(self, place: RouteResult, fault: Fault) -> str:
-        graph = self._model.export.graph
-        if place.is_off_label:
-            return "The device has no kernel for those, so there is no fault to isolate."
-        if place.is_unproved:
-            return "There is nothing to hold its numbers against. Pass --expect, or --reference."
-        if len(self._model.export.tensors) != len(graph.parameters):
+    def _suspects(self, route: Route) -> Sequence[Operator]:
+        """No piece runs across a ranking, where rounding alone can change the result."""
+        split, steps = self._examination.split, self._prober.cutter.steps
+        scores = judge_scores(self._examination.seen, route)
+        if split is None or scores is None:
+            return steps
+        if not scores.fault and not any(map(is_ranking, split.at)):
+            return steps
+        part = set((split.head if scores.fault else split.tail).operators)
+        return [each for each in steps if each in part]
+
+    def _why_not(self, fault: Fault) -> str:
+        if not self._model.export.is_cuttable:
             return "Its parameters have a dtype that this tool does not know, so it cannot be cut."
         if fault.mismatch and self._prober.reference is None:
             return _NO_REFERENCE if self._model.expected else _NO_PLAIN_ROUTE
-        if place.may_be_misfed and self._prober.reference is None:
-            return "No route of any release runs on these inputs. Do they suit the model?"
         return ""
 
-    def _give_up(self, place: RouteResult, why: str) -> None:
-        assert place.judgement.fault is not None
-        found = Unexplained(str(place.route), symptom(place.judgement.fault), why, place.issues)
+    def _name_the_refusal(self, result: RouteResult) -> None:
+        run, whole = result.verdict.run, self._prober.whole
+        if self._refusal is None:
+            operator = None
+            if self._model.export.is_cuttable and run < len(whole.inputs):
+                operator = refusing_operator(self._runner, result.route, whole.only(run))
+            sample = self._examination.samples.name(min(run, len(whole.inputs) - 1))
+            self._refusal = f"No route of any release runs on {sample}. Does it suit the model?"
+            if operator:
+                self._refusal += f" The operator that refuses it is {operator_line(operator)}"
+        self._give_up(result, self._refusal)
+
+    def _give_up(self, result: RouteResult, why: str) -> None:
+        found = Unexplained(str(result.route), what_happened(result.verdict), why, result.issues)
         self.explanation.unexplained.append(found)
 
     # Its pieces
@@ -169,7 +192,7 @@ class Inquiry:
         if not steps:
             return None
         say(f"Looking for a further fault in {plural(len(steps), 'operator')}.")
-        return self._prober.failing(route, steps, range(len(self._whole.inputs)), None)
+        return self._prober.failing(route, steps, range(len(self._prober.whole.inputs)), None)
 
     def _isolate(self, route: Route, failing: Failing, *, is_in_doubt: bool = False) -> Finding:
         """A new finding, or the earlier one that it repeats. One that the cut made is not kept."""
@@ -223,16 +246,12 @@ class Inquiry:
 
     def _cure(self, route: Route, own: list[Finding]) -> None:
         say("Trying workarounds on the whole model.")
-        search = Search(self._prober, route, self._whole, own)
+        search = Search(self._prober, route, own)
         try:
             search.among_settings()
             while search.best is None and len(own) < MAX_FAULTS and self._look_behind(route, own):
                 search.among_settings()
-            # Whoever converts to ONNX wants another converter sooner than another runtime.
-            is_converted = ALL_LOADERS[route.loader].api == "onnx"
-            for attempt in (search.among_loaders, search.among_releases)[
-                :: -1 if is_converted else 1
-            ]:
+            for attempt in (search.among_loaders, search.among_releases):
                 if search.best is None:
                     attempt()
         finally:
@@ -246,7 +265,7 @@ class Inquiry:
             return False
         remedies = dict.fromkeys(each.cures[0] for each in own if each.cures)
         avoiding = Workaround(list(remedies), None, None).applied_to(route)
-        failing = self._any_failure(avoiding, self._prober.cutter.steps)
+        failing = self._any_failure(avoiding, self._suspects(route))
         another = self._isolate(avoiding, failing) if failing else None
         if another is None or another in own:
             return False

@@ -4,17 +4,18 @@ import contextlib
 import itertools
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
-from paddle_matrix.check.judging import Tolerance
 from paddle_matrix.check.routes import ExportRunner, OutOfTime
+from paddle_matrix.check.tolerance import Tolerance
 from paddle_matrix.explain import report, reproducer
 from paddle_matrix.explain.finding import Explanation
 from paddle_matrix.explain.upstream import bug_report, drafted_entry
 from paddle_matrix.files import write_atomically
 from paddle_matrix.text import say
 
-PAGE_FILE, REPORT_FILE, DRAFT_FILE = "explanation.html", "bug-report.md", "known-issue.toml"
+PAGE, REPORT_FILE, DRAFT_FILE = "explanation", "bug-report.md", "known-issue.toml"
 
 _MAX_NAME = 60
 
@@ -47,17 +48,24 @@ def write_explanation(
             say(f"Running the script for {finding.name}.")
             reproducer.verify(finding, runner)
     if explanation.findings:
-        explanation.page = output / PAGE_FILE
+        explanation.page = _claim(output, PAGE, ".html", lambda path: path.touch(exist_ok=False))
         write_atomically(explanation.page, report.as_html(explanation))
 
 
 def _new_folder(parent: Path, name: str) -> Path:
-    """Never one that is there already."""
     plain = re.sub(r"[^\w+-]", "_", name, flags=re.ASCII)[:_MAX_NAME]
-    names = (f"{plain}-{number}" if number > 1 else plain for number in itertools.count(1))
-    folder = next(parent / each for each in names if not os.path.lexists(parent / each))
-    folder.mkdir(parents=True)
-    return folder.absolute()
+    return _claim(parent, plain, "", Path.mkdir).absolute()
+
+
+def _claim(parent: Path, name: str, suffix: str, create: Callable[[Path], None]) -> Path:
+    """Never what is there already, nor what another run makes at the same moment."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
+        path = parent / (f"{name}-{number}{suffix}" if number > 1 else name + suffix)
+        with contextlib.suppress(FileExistsError):
+            create(path)
+            break
+    return path
 
 
 def _new_private_folder(parent: Path, name: str) -> Path:

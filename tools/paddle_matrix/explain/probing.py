@@ -2,34 +2,23 @@
 
 import dataclasses
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
+from paddle_matrix.check import rounding
+from paddle_matrix.check.examination import Examination
 from paddle_matrix.check.judging import Judgement, judge
-from paddle_matrix.check.model import Model
-from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, Route, RunOutput
+from paddle_matrix.check.pieces import piece_of, values_of
+from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, ModelUnderTest, Route, RunOutput
 from paddle_matrix.exports import arrays
-from paddle_matrix.exports.arrays import Array
-from paddle_matrix.exports.cutting import Cutter, write_export
-from paddle_matrix.exports.graph import Graph, Operator, Value
-from paddle_matrix.exports.staging import Export
-from paddle_matrix.exports.weights import Stored
+from paddle_matrix.exports.cutting import Cutter
+from paddle_matrix.exports.graph import Operator, Value
 from paddle_matrix.faults.signature import signature_of
 from paddle_matrix.results.fault import Fault
 
 # A piece hangs if it takes this many times as long as the whole model's reference did.
 _PATIENCE, _SHORTEST_LIMIT = 20, 3.0
 _RECORD_ALL_BELOW = 48  # steps. For more, their values would fill the memory.
-
-
-@dataclass(frozen=True)
-class ModelUnderTest:
-    """An export with its inputs, and what a reference made of them if one ran."""
-
-    export: Export
-    inputs: Sequence[Path]
-    expected: Sequence[Path] | None
 
 
 @dataclass(frozen=True)
@@ -51,20 +40,18 @@ def is_alike(fault: Fault | None, other: Fault) -> bool:
 
 
 class Prober:
-    """`reference` is a route that is right on the whole model, and took `seconds` for it."""
+    """Pieces are held against the route that was right on the whole model, if one was."""
 
-    def __init__(
-        self, model: Model, runner: ExportRunner, reference: Route | None, seconds: float
-    ) -> None:
-        self.model, self.runner, self.tolerance = model, runner, model.tolerance
-        self.cutter = Cutter(model.export.graph)
-        self.reference = reference and dataclasses.replace(reference, fresh=True)
+    def __init__(self, examination: Examination, runner: ExportRunner) -> None:
+        self._examination, self.runner = examination, runner
+        self.model, self.whole = examination.model, examination.seen.whole
+        self.tolerance, self.cutter = self.model.tolerance, Cutter(self.model.export.graph)
+        reference = examination.seen.reference
+        self.reference = dataclasses.replace(reference.route, fresh=True) if reference else None
+        seconds = reference.ran.seconds if reference else 0
         patient = max(_PATIENCE * seconds, _SHORTEST_LIMIT)
         self._limit_of_hang = min(patient, runner.timeout) if reference else runner.timeout
-        self._values: dict[Value, list[Array]] = {}
-        samples = [arrays.load_arrays(file) for file in model.samples.files]
-        for at, value in enumerate(model.export.graph.inputs):
-            self._values[value] = [sample[at] for sample in samples]
+        self._values = values_of(self.model.export.graph.inputs, self.whole.inputs)
 
     def failing(
         self,
@@ -78,16 +65,8 @@ class Prober:
         graph = self.cutter.cut(steps, outputs)
         if not graph.outputs or not self._record(graph.inputs, steps):
             return None
-        inputs = [[self._values[value][run] for value in graph.inputs] for run in runs]
-        under_test = self.piece(graph, self.model.export.tensors, inputs)
-        return self.confirm(route, under_test, like, steps, runs)
-
-    def piece(
-        self, graph: Graph, tensors: Mapping[str, Stored], inputs: Sequence[Sequence[Array]]
-    ) -> ModelUnderTest:
-        folder = self.runner.new_folder()
-        files = [arrays.save_arrays(folder / f"inputs-{n}.npz", e) for n, e in enumerate(inputs)]
-        return ModelUnderTest(write_export(graph, tensors, folder), files, None)
+        piece = piece_of(graph, self.model.export, self._values, self.runner, runs)
+        return self.confirm(route, piece, like, steps, runs)
 
     def confirm(
         self,
@@ -108,13 +87,21 @@ class Prober:
         return None
 
     def run(self, route: Route, under_test: ModelUnderTest, like: Fault | None = None) -> RunOutput:
-        limit = self._limit_of_hang if like and like.outcome == "timeout" else None
-        return self.runner.run(route, under_test.export, under_test.inputs, limit)
+        return self.runner.run(route, under_test.export, under_test.inputs, self._limit_for(like))
 
-    def judge(self, ran: RunOutput, under_test: ModelUnderTest) -> Judgement:
-        is_users = under_test.expected is not None and under_test.expected is self.model.expected
-        declared = None if is_users else under_test.export.graph
-        return judge(ran, under_test.expected, self.tolerance, declared)
+    def _limit_for(self, like: Fault | None) -> float | None:
+        return self._limit_of_hang if like and like.outcome == "timeout" else None
+
+    def judge(self, ran: RunOutput, piece: ModelUnderTest) -> Judgement:
+        if judge(ran, piece, self.tolerance).is_unmeasured:
+            rounding.measure(self.runner, self.reference, piece, piece.expected or ())
+        return judge(ran, piece, self.tolerance)
+
+    def cures_whole(self, route: Route, like: Fault) -> bool:
+        """Whether `check` would find the model green on that route."""
+        if not self.whole.expected:
+            return False
+        return self._examination.observe(route, self._limit_for(like), is_trial=True).is_green
 
     def is_right(self, route: Route, under_test: ModelUnderTest, like: Fault) -> bool:
         """With nothing to compare with, no route is."""
@@ -159,7 +146,7 @@ class Prober:
         for seed, value in enumerate(missing):  # enough for a fault that is not about the numbers
             if arrays.numpy_dtype(value.dtype) is None:
                 return False
-            shape, runs = arrays.guessed_shape(value.shape), len(self.model.samples.files)
+            shape, runs = arrays.guessed_shape(value.shape), len(self.whole.inputs)
             self._values[value] = [
                 arrays.seeded(shape, value.dtype, seed * runs + run) for run in range(runs)
             ]
@@ -167,13 +154,11 @@ class Prober:
 
     def _fetch(self, values: Sequence[Value]) -> bool:
         assert self.reference is not None
-        graph, runs = self.cutter.up_to(values), range(len(self.model.samples.files))
-        inputs = [[self._values[value][run] for value in graph.inputs] for run in runs]
-        under_test = self.piece(graph, self.model.export.tensors, inputs)
+        under_test = piece_of(
+            self.cutter.up_to(values), self.model.export, self._values, self.runner
+        )
         ran = self.run(self.reference, under_test)
-        outputs = [arrays.load_arrays(file) for file in ran.outputs]
-        shutil.rmtree(under_test.export.folder)
-        if ran.fault or any(len(each) != len(values) for each in outputs):
+        if ran.fault or any(len(arrays.load_arrays(each)) != len(values) for each in ran.outputs):
             return False
-        self._values |= {value: [each[at] for each in outputs] for at, value in enumerate(values)}
+        self._values |= values_of(values, ran.outputs)
         return True

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from paddle_matrix.check.routes import Route, Script, passes_in
+from paddle_matrix.check.routes import Route, RunOutput, Script, passes_in
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.explain.probing import Failing, Prober
@@ -40,12 +40,12 @@ class Remedy:
         if self.loader:
             return Route(route.cell, self.loader, lines=self.lines)
         script = _without(route.script, self.dropped) if route.script and self.dropped else None
-        return Route(
-            self.cell or route.cell,
-            route.loader,
-            script or route.script,
-            (*route.lines, *self.lines),
-            route.fresh or self.fresh,
+        return dataclasses.replace(
+            route,
+            cell=self.cell or route.cell,
+            script=script or route.script,
+            lines=(*route.lines, *self.lines),
+            fresh=route.fresh or self.fresh,
         )
 
 
@@ -58,26 +58,23 @@ def settings_that_cure(prober: Prober, route: Route, failing: Failing) -> list[R
         return prober.is_right(remedy.applied_to(route), failing.under_test, failing.fault)
 
     graph = failing.under_test.export.graph
-    log = failing.ran.log
-    if not passes_in(log) and route.script:  # it may have switched the log off
-        log = prober.run(
-            dataclasses.replace(route, script=None), failing.under_test, failing.fault
-        ).log
-    found = _own_settings(route, cures) + _passes(passes_in(log), cures)
-    for alternatives in _wide_settings(graph):
+    found = _own_settings(route, cures) + _passes(passes_in(failing.ran.log), cures)
+    for alternatives in wide_settings(graph, failing.ran):
         found += filter(None, [next(filter(cures, alternatives), None)])
     return found
 
 
-def other_ways(prober: Prober, route: Route, failing: Failing) -> Iterator[Remedy]:
+def other_ways(route: Route, graph: Graph, runs: int) -> Iterator[Remedy]:
     """Where no setting helps: another loader, or a new load for each run."""
-    graph, own = failing.under_test.export.graph, ALL_LOADERS[route.loader].api
-    for api, line in _LOADING.items():
+    own = ALL_LOADERS[route.loader].api
+    # Whoever converts a model wants it out of Paddle, and has no use for Paddle's loaders.
+    for api, line in _LOADING.items() if own in _LOADING else ():
         loader = "predictor-custom" if api == "predictor" else api
         if api != own and Route(route.cell, loader).reads(graph):
-            for lines in [(), *(a[0].lines for a in _wide_settings(graph) if api == "predictor")]:
+            settings = wide_settings(graph, RunOutput((), None)) if api == "predictor" else []
+            for lines in [(), *(spellings[-1].lines for spellings in settings)]:
                 yield Remedy("; ".join([line, *lines]), lines, loader=loader)
-    if len(failing.runs) > 1:
+    if runs > 1:
         yield Remedy("# Load the model anew for each run.", fresh=True)
 
 
@@ -114,13 +111,16 @@ def _deleting(passes: Sequence[str]) -> Remedy:
     return Remedy("; ".join(lines), lines, tuple(passes))
 
 
-def _wide_settings(graph: Graph) -> list[list[Remedy]]:
-    """Each in the spellings that releases have for it."""
-    no_passes = "set_optimization_level(0)" if graph.suffix == PIR else "switch_ir_optim(False)"
-    return [
+def wide_settings(graph: Graph, ran: RunOutput) -> list[list[Remedy]]:
+    """Each in the spellings that releases have for it, of which the last is in all of them."""
+    no_passes = "set_optimization_level(0)" if ran.runs_pir(graph) else "switch_ir_optim(False)"
+    settings = [
         [_calling(call, "oneDNN") for call in ("disable_onednn()", "disable_mkldnn()")],
         [_calling(no_passes, "the optional passes")],
     ]
+    if ran.has_new_ir and graph.suffix != PIR:
+        settings.append([_calling("enable_new_ir(False)", "PIR")])
+    return settings
 
 
 def _calling(call: str, setting: str) -> Remedy:

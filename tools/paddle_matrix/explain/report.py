@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from paddle_matrix.check.causes import word_for
+from paddle_matrix.check.causes import kind_of
 from paddle_matrix.explain import wording
 from paddle_matrix.explain.drawing import draw
 from paddle_matrix.explain.finding import Explanation, Finding
@@ -31,7 +31,7 @@ def as_text(explanation: Explanation) -> str:
 
 
 def _title(finding: Finding) -> str:
-    return f"{finding.route}: {word_for(finding.failing.fault)}: {wording.symptom(finding)}"
+    return f"{finding.route}: {kind_of(finding.failing.fault)}: {wording.symptom(finding)}"
 
 
 def _parts(finding: Finding, explanation: Explanation) -> Iterator[str]:
@@ -71,6 +71,7 @@ def as_json(explanation: Explanation) -> str:
         "status": explanation.status,
         "findings": [*map(_finding_json, explanation.findings)],
         "unexplained": unexplained,
+        "workarounds": {str(route): each.text for route, each in explanation.first_aid.items()},
         "out_of_time": explanation.is_out_of_time,
         "page": explanation.page and str(explanation.page.absolute()),
     }
@@ -82,7 +83,7 @@ def _finding_json(finding: Finding) -> dict[str, object]:
     return {
         "cell": finding.route.cell.id,
         "loader": finding.route.loader,
-        "symptom": f"{word_for(fault)}: {wording.symptom(finding)}",
+        "symptom": f"{kind_of(fault)}: {wording.symptom(finding)}",
         "operators": finding.operators,
         "passes": finding.passes,
         "workaround": workaround and workaround.text,

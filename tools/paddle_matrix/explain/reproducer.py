@@ -5,13 +5,18 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from paddle_matrix import system
-from paddle_matrix.check.judging import Tolerance
+from paddle_matrix.check.judging import limits_of
 from paddle_matrix.check.routes import ExportRunner, Route, needs_tensors
+from paddle_matrix.check.tolerance import Tolerance
+from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.explain.finding import Finding
 from paddle_matrix.explain.probing import is_alike
+from paddle_matrix.exports.arrays import load_arrays
+from paddle_matrix.exports.graph import PIR, Graph
 from paddle_matrix.faults import scripts
 from paddle_matrix.faults.scripts import COMPARISON, SCRIPT
 from paddle_matrix.files import write_atomically
@@ -33,7 +38,10 @@ def write(finding: Finding, tolerance: Tolerance, runner: ExportRunner, folder: 
     (folder / COMPARISON).write_bytes(scripts.comparison())
     for kind, files in (("inputs", under_test.inputs), ("expected", under_test.expected or ())):
         for run, file in enumerate(files):
-            shutil.copyfile(file, folder / f"{kind}-{run}.npz")
+            np.savez(folder / f"{kind}-{run}.npz", *load_arrays(file))
+    for run in range(len(under_test.expected or ())):
+        limits = limits_of(under_test, tolerance, run)
+        np.savez(folder / f"limits-{run}.npz", *(part for each in limits for part in each))
     cured = finding.workaround.applied_to(route) if finding.workaround else None
     ways = {"as_it_fails": route, **({"with_workaround": cured} if cured else {})}
     for name, way in ways.items():
@@ -49,9 +57,8 @@ def write(finding: Finding, tolerance: Tolerance, runner: ExportRunner, folder: 
         needs_tensors=needs_tensors(finding.graph),
         runs=len(under_test.inputs),
         has_expected=bool(under_test.expected),
-        tolerance=vars(tolerance),
         hang=scripts.SECONDS_OF_A_HANG if finding.failing.fault.outcome == "timeout" else 0,
-        ways={name: _way(way) for name, way in ways.items()},
+        ways={name: _way(way, finding.graph) for name, way in ways.items()},
         release=cured.cell.wheels.version if cured and cured.cell is not route.cell else "",
     )
     write_atomically(folder / SCRIPT, script)
@@ -92,5 +99,7 @@ def _is_the_same(of_script: Fault, found: Fault) -> bool:
     return is_alike(*(replace(each, stage="", frames=()) for each in (of_script, found)))
 
 
-def _way(route: Route) -> dict[str, object]:
-    return scripts.way(route.loader, route.lines, script=bool(route.script), fresh=route.fresh)
+def _way(route: Route, graph: Graph) -> dict[str, object]:
+    settings = ALL_LOADERS[route.loader].settings
+    lines = [*(settings(route.model_name, graph.suffix == PIR) if settings else ()), *route.lines]
+    return scripts.way(route.loader, lines, script=bool(route.script), fresh=route.fresh)

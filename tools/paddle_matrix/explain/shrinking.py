@@ -1,11 +1,13 @@
 """Makes a failing piece smaller. Each step is confirmed, as cutting a pattern undoes its fusion."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 
+from paddle_matrix.check.pieces import piece_of, values_of
 from paddle_matrix.check.routes import Route
 from paddle_matrix.explain.constants import Constant, constants_of, with_stand_ins
 from paddle_matrix.explain.probing import Failing, Prober
@@ -89,21 +91,26 @@ class Shrinker:
         seeds: Iterator[int] = iter(range(2**31))
         for seed, value in zip(seeds, graph.parameters, strict=False):
             if value in values:
-                stored = tensors[value.name]
-                old = np.frombuffer(stored.values(), arrays.numpy_dtype(stored.dtype))
-                new = arrays.seeded_like(old, stored.dtype, seed).tobytes()
-                tensors[value.name] = dataclasses.replace(stored, other_values=new)
-        inputs = [
-            [
-                arrays.seeded_like(old, value.dtype, next(seeds)) if value in values else old
-                for value, old in zip(graph.inputs, arrays.load_arrays(file), strict=True)
-            ]
-            for file in best.under_test.inputs
-        ]
+                change = functools.partial(_seeded_bytes, seed)
+                tensors[value.name] = dataclasses.replace(tensors[value.name], changes=(change,))
+        inputs = values_of(graph.inputs, best.under_test.inputs)
+        for value in (each for each in graph.inputs if each in values):
+            inputs[value] = [arrays.seeded_like(e, value.dtype, next(seeds)) for e in inputs[value]]
         graph = with_stand_ins(graph, [each for each in values if isinstance(each, Constant)])
-        under_test = self._prober.piece(graph, tensors, inputs)
+        under_test = piece_of(
+            graph,
+            dataclasses.replace(export, tensors=tensors),
+            inputs,
+            self._prober.runner,
+            range(len(best.runs)),
+        )
         failing = self._prober.confirm(self._route, under_test, self._like, best.steps, best.runs)
         if failing:
             self.best = failing
             self._seeded.update(values)
         return failing is not None
+
+
+def _seeded_bytes(seed: int, values: bytes, dtype: str) -> bytes:
+    old = np.frombuffer(values, arrays.numpy_dtype(dtype))
+    return arrays.seeded_like(old, dtype, seed).tobytes()

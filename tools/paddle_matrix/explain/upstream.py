@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from paddle_matrix.check.causes import word_for
+from paddle_matrix.check.causes import kind_of
 from paddle_matrix.explain import wording
 from paddle_matrix.explain.finding import HAS_IT, Finding
 from paddle_matrix.faults.drafting import how_it_fails
@@ -34,7 +34,7 @@ def bug_report(finding: Finding, observed: Mapping[str, Any]) -> str:
             "It shows in these operators:"
         )
     lines = [
-        f"# {escape(finding.name)}: {word_for(fault)} through {route.loader}",
+        f"# {escape(finding.name)}: {kind_of(fault)} through {route.loader}",
         "",
         *table(["", "Version"], facts),
         "## To reproduce",
@@ -57,13 +57,13 @@ def drafted_entry(finding: Finding) -> str:
     having = [cell.axes["paddle"] for cell, state in finding.releases.items() if state == HAS_IT]
     pattern = "+".join(finding.name.split("+")[:_MAX_PARTS])
     keys = {
-        "id": re.sub(r"\W+", "-", f"{pattern} {word_for(fault)}", flags=re.ASCII),
+        "id": re.sub(r"\W+", "-", f"{pattern} {kind_of(fault)}", flags=re.ASCII),
         "operators": [pattern],
         "loaders": list(dict.fromkeys(each.loader for each in (route, *finding.other_routes))),
         "cells": {"paddle": having or [route.cell.axes["paddle"]]},
         "writer": {"ir": finding.graph.ir},
         **(how_it_fails(fault) or {"outcome": fault.outcome}),
-        "summary": f"{finding.name}, through {route.loader}: {word_for(fault)}.",
+        "summary": f"{finding.name}, through {route.loader}: {kind_of(fault)}.",
         "workaround": f"`{finding.workaround.text}`" if finding.workaround else "None is known.",
     }
     head = "A draft. Narrow `operators` to the attributes that matter, and write its summary."

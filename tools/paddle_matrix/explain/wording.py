@@ -47,6 +47,8 @@ def remarks(explanation: Explanation, *, is_sent: bool = False) -> Iterator[str]
         said = _without_numbers(each.symptom) if is_sent else each.symptom
         yield f"Not explained: {each.route}: {said.rstrip('.')}. {each.why}"
         yield from _citations(each.issues, "It may be the known issue")
+    for route, workaround in explanation.first_aid.items():
+        yield f"On {route} the whole model is right with this workaround: `{workaround.text}`"
     if explanation.is_out_of_time:
         yield "The budget ran out, so this is the best result so far. Give a larger --budget."
     if explanation.sound:
@@ -64,6 +66,11 @@ def operators(graph: Graph) -> dict[Operator, str]:
             word = "(seeded)" if name in graph.stand_ins.get(each, ()) else "(private)"
             hidden.setdefault(each, {})[name] = word
     return {e: _operator(e, {**e.attributes, **hidden.get(e, {})}) for e in graph.operators}
+
+
+def operator_line(each: Operator) -> str:
+    """With no attribute, as one may be the user's constant."""
+    return _operator(each, {}) + "."
 
 
 def _operator(each: Operator, attributes: Mapping[str, object]) -> str:
@@ -120,7 +127,7 @@ def what_to_do(finding: Finding) -> str:
     workaround = finding.workaround
     if workaround is None:
         if finding.workarounds_tried is None:
-            return f"{_OUT_OF_TIME} a workaround was tried."
+            return f"{_OUT_OF_TIME} a workaround was tried on the small model."
         if not finding.failing.under_test.expected:
             return "No workaround was found: no route runs the model, so none could be proved."
         return f"No workaround was found, of {finding.workarounds_tried} that were tried."

@@ -7,7 +7,7 @@ from typing import Any
 from paddle_matrix.check.routes import Route
 from paddle_matrix.check.timing import ROUNDS, Timing
 from paddle_matrix.explain.finding import IS_RIGHT, Finding, Workaround
-from paddle_matrix.explain.probing import ModelUnderTest, Prober
+from paddle_matrix.explain.probing import Prober
 from paddle_matrix.explain.releases import try_releases
 from paddle_matrix.explain.remedies import Remedy, other_release, other_ways
 
@@ -20,10 +20,8 @@ Round = dict[str, Any]  # what one process measured
 class Search:
     """For one route, and all the faults that were found on it."""
 
-    def __init__(
-        self, prober: Prober, route: Route, whole: ModelUnderTest, findings: Sequence[Finding]
-    ) -> None:
-        self._prober, self._route, self._whole, self._findings = prober, route, whole, findings
+    def __init__(self, prober: Prober, route: Route, findings: Sequence[Finding]) -> None:
+        self._prober, self._route, self._findings = prober, route, findings
         self._first_rounds: dict[Route, Round | None] = {}
         self.tried = 0
         self.best: Workaround | None = None
@@ -38,7 +36,8 @@ class Search:
                 self._choose(remedies, timing)
 
     def among_loaders(self) -> None:
-        self._first_of(other_ways(self._prober, self._route, self._findings[0].failing))
+        first = self._findings[0]
+        self._first_of(other_ways(self._route, first.graph, len(first.failing.runs)))
 
     def among_releases(self) -> None:
         """The newest first, of those in which each small model is right."""
@@ -59,10 +58,8 @@ class Search:
             self.tried += 1
             route = Workaround(remedies, None, None).applied_to(self._route)
             small = [(each.failing.under_test, each.failing.fault) for each in self._findings]
-            everything = [*small, (self._whole, small[0][1])]
-            if all(
-                self._prober.is_right(route, under_test, like) for under_test, like in everything
-            ):
+            are_cured = all(self._prober.is_right(route, piece, like) for piece, like in small)
+            if are_cured and self._prober.cures_whole(route, small[0][1]):
                 yield remedies
 
     def _choose(self, remedies: Sequence[Remedy], timing: Timing | None) -> None:
@@ -84,7 +81,9 @@ class Search:
             return None
         if number == 0 and route in self._first_rounds:
             return self._first_rounds[route]
-        measured = self._prober.runner.measure(route, self._whole.export, self._whole.inputs[0])
+        measured = self._prober.runner.measure(
+            route, self._prober.whole.export, self._prober.whole.inputs
+        )
         self._first_rounds.setdefault(route, measured)
         return measured
 

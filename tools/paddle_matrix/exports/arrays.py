@@ -1,16 +1,19 @@
 """Arrays on disk, seeded ones, and the dtypes that numpy lacks."""
 
+import filecmp
 import math
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paddle_matrix.errors import UsageError
+from paddle_matrix import resources
+from paddle_matrix.errors import MatrixError, UsageError
+from paddle_matrix.files import refuse_lfs_pointer
 
 Array = NDArray[Any]
 
@@ -18,11 +21,18 @@ BFLOAT16 = "bfloat16"  # Paddle hands it to numpy as its bits, in a uint16
 GUESSED_DIMENSION = 32  # image models need a multiple of their strides
 
 _CHUNK = 2**22
+_ENOUGH_FOR_STATISTICS = 2**16
+
+_FOLDERS = resources.cell_module("array_folders")
+# Of the folders of arrays that this tool and the cells write.
+load_arrays: Callable[[Path], list[Array]] = _FOLDERS.load
+nudged: Callable[[Array, int], Array] = _FOLDERS.nudged
 
 
 def read_named_arrays(path: Path, flag: str) -> dict[str, Array]:
     """The arrays of an .npz file in the order stored, or the one of an .npy file."""
     try:
+        refuse_lfs_pointer(path, path)
         loaded = np.load(path, allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             arrays = {"arr_0": loaded}
@@ -46,15 +56,24 @@ def read_named_arrays(path: Path, flag: str) -> dict[str, Array]:
     return {name: a.astype(a.dtype.newbyteorder("="), copy=False) for name, a in arrays.items()}
 
 
-def load_arrays(path: Path) -> list[Array]:
-    """From a file that this tool or a cell wrote."""
-    with np.load(path, allow_pickle=False) as stored:
-        return [stored[name] for name in stored.files]
+def save_arrays(folder: Path, arrays: Iterable[Array]) -> Path:
+    try:
+        return Path(_FOLDERS.save(folder, arrays))
+    except OSError as error:
+        raise no_room(folder, error.strerror) from None
 
 
-def save_arrays(path: Path, arrays: Sequence[Array]) -> Path:
-    np.savez(path, *arrays)
-    return path
+def are_same_bytes(one: Path, other: Path) -> bool:
+    names, others = (sorted(file.name for file in each.glob("*.npy")) for each in (one, other))
+    return names == others and filecmp.cmpfiles(one, other, names, shallow=False)[0] == names
+
+
+def no_room(folder: Path, cause: str | None) -> MatrixError:
+    return MatrixError(
+        f"{folder.parent}: the temporary folder cannot be written "
+        f"({cause or 'No space left on device'}), so no model was judged. "
+        "Free some space there, or set TMPDIR to a folder that has more."
+    )
 
 
 def numpy_dtype(dtype: str) -> np.dtype[Any] | None:
@@ -79,6 +98,13 @@ def numbers_of(array: Array) -> Array:
     if array.dtype != np.uint16:
         return array
     return np.asarray(array.astype(np.uint32) << np.uint32(16)).view(np.float32)
+
+
+def spread_places(size: int) -> Array:
+    """Enough places among so many values for their statistics, in every column alike."""
+    if size <= _ENOUGH_FOR_STATISTICS:
+        return np.arange(size)
+    return np.sort(np.random.RandomState(0).randint(0, size, _ENOUGH_FOR_STATISTICS, np.int64))
 
 
 def guessed_shape(shape: Sequence[int]) -> tuple[int, ...]:

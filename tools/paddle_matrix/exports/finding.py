@@ -1,30 +1,25 @@
 """Finds a user's exports, however they are given."""
 
 import os
-import shutil
-import tarfile
-import zipfile
-import zlib
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import IO
+from pathlib import Path
 
 from paddle_matrix.errors import UsageError
+from paddle_matrix.exports import paddlex
 from paddle_matrix.exports.graph import LEGACY, PIR
-from paddle_matrix.files import MIB
+from paddle_matrix.exports.unpacking import Unpacker, is_archive
 
-MAX_UNPACKED_SIZE = 32 * 1024 * MIB
-MAX_MEMBERS = 100_000
+MAX_NESTING = 4  # of archives
 
 PARAMS_SUFFIX = ".pdiparams"
+NAMES_SUFFIX = ".pdiparams.info"
 STATE_DICT_SUFFIX = ".pdparams"
 
 _GRAPH_SUFFIXES = (PIR, LEGACY)
 _OLD_GRAPHS = ("__model__", "model")
 _OLD_PARAMS = ("__params__", "params")
-_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,22 @@ class Found:
             if each.suffix == self.graph.suffix
             and (each.stem.startswith(own) or own.startswith(f"{each.stem}."))
         )
-        return [Found(e, self.show(e)) for e in akin if e != self.graph and _is_graph(e)]
+        return [Found(e, self.show(e)) for e in akin if e != self.graph and is_graph(e)]
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that decide what it computes. A file for each parameter may have any name."""
+        if self.params is None:
+            return sorted(filter(Path.is_file, self.graph.parent.iterdir()))
+        names = self.beside(self.graph.stem + NAMES_SUFFIX)
+        return [self.graph, *filter(None, [self.params, names, self.beside(paddlex.FILE)])]
+
+    @property
+    def twin(self) -> "Found | None":
+        """The graph of the other format, which shares its parameter file."""
+        other = self.beside(self.graph.stem + (LEGACY if self.suffix == PIR else PIR))
+        is_twin = other and other != self.graph and self.params and is_graph(other)
+        return Found(other, self.show(other)) if other and is_twin else None
 
     def beside(self, name: str) -> Path | None:
         return _sibling(self.graph, name)
@@ -63,22 +73,75 @@ class Found:
 
 
 def find_exports(given: Path, scratch: Path) -> list[Found]:
-    """An archive is unpacked into `scratch`, and a path may lead on into it."""
-    archive = next(filter(_is_archive, (given, *given.parents)), None)
-    place = given
-    if archive:
-        _unpack(archive, scratch)
-        place = scratch / given.relative_to(archive)
-    graphs = _graphs_named_by(place)
-    if not graphs:
+    """Archives are unpacked into `scratch`, and a path may lead on into them."""
+    search = _Search(scratch)
+    place, shown, nesting = Path(), Path(), 0
+    for part in given.parts:
+        place, shown = place / part, shown / part
+        if is_archive(place):
+            place, nesting = search.unpacked(place, shown, nesting), nesting + 1
+    found = [Found(each, shown.with_name(each.name)) for each in _graphs_named_by(place)]
+    if place.is_dir():
+        found += search.exports_in(place, shown, nesting)
+    if not found:
         raise UsageError(f"{given}: {_why_no_export(place)}")
-    return [
-        Found(each, archive / each.relative_to(scratch) if archive else each) for each in graphs
-    ]
+    return found
 
 
-def _is_archive(path: Path) -> bool:
-    return path.name.lower().endswith(_ARCHIVE_SUFFIXES) and path.is_file()
+class _Search:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch, self._unpacker = scratch, Unpacker()
+        self._visited: set[Path] = set()
+
+    def unpacked(self, archive: Path, shown: Path, nesting: int) -> Path:
+        if nesting >= MAX_NESTING:
+            raise UsageError(
+                f"{shown}: lies in more than the limit of {MAX_NESTING - 1} other archives. "
+                "Unpack those yourself, and give the folder."
+            )
+        folder = Path(tempfile.mkdtemp(dir=self._scratch), "content")
+        folder.mkdir()
+        self._unpacker.unpack(archive, folder, shown)
+        return folder
+
+    def exports_in(self, top: Path, shown: Path, nesting: int) -> Iterator[Found]:
+        """Through links and archives. A folder that two links lead to counts once."""
+        waiting = [(top, shown, nesting)]
+        while waiting:
+            folder, shown, nesting = waiting.pop()
+            if (real := Path(os.path.realpath(folder))) in self._visited:
+                continue
+            self._visited.add(real)
+            entries = sorted(each for each in folder.iterdir() if not _is_litter(each))
+            own = [Found(each, shown / each.name) for each in entries if is_graph(each)]
+            _require_nothing_lost(entries, own, shown)
+            yield from own
+            for each in reversed(entries):
+                name = shown / each.name
+                if is_archive(each):
+                    waiting.append((self.unpacked(each, name, nesting), name, nesting + 1))
+                elif each.is_dir():
+                    waiting.append((each, name, nesting))
+
+
+def _is_litter(path: Path) -> bool:
+    is_hidden_folder = path.name.startswith((".", "__MACOSX")) and not path.is_file()
+    return is_hidden_folder or path.name.startswith("._")
+
+
+def _require_nothing_lost(entries: list[Path], found: list[Found], shown: Path) -> None:
+    stems = {each.graph.stem.lower() for each in found}
+    for each in entries:
+        if not os.path.exists(each):  # noqa: PTH110 (which takes a loop of links too)
+            raise UsageError(
+                f"{shown / each.name}: is a link that leads nowhere, and may stand for a model. "
+                "Mend the link, or name the models one by one."
+            )
+        if each.suffix.lower() == PARAMS_SUFFIX and each.stem.lower() not in stems:
+            raise UsageError(
+                f"{shown / each.name}: holds a model's weights, but its .json or .pdmodel file is "
+                "missing. Put that beside it, or name the other models one by one."
+            )
 
 
 def _why_no_export(place: Path) -> str:
@@ -96,28 +159,23 @@ def _why_no_export(place: Path) -> str:
 
 
 def _graphs_named_by(given: Path) -> list[Path]:
+    """As a file or a prefix."""
     lower = given.name.lower()
-    if given.is_file() and (lower.endswith(_GRAPH_SUFFIXES) or _is_graph(given)):
+    if lower in ("", ".."):
+        return []
+    if given.is_file() and (lower.endswith(_GRAPH_SUFFIXES) or is_graph(given)):
         return [given]
     if given.is_file() and lower in _OLD_PARAMS:
-        return [each for each in _graphs_in(given.parent) if Found(each, each).params == given]
+        graphs = filter(is_graph, sorted(given.parent.iterdir()))
+        return [each for each in graphs if Found(each, each).params == given]
     stem = given.name[: -len(PARAMS_SUFFIX)] if lower.endswith(PARAMS_SUFFIX) else given.name
-    by_prefix = filter(None, (_sibling(given, stem + suffix) for suffix in _GRAPH_SUFFIXES))
-    graphs = [*by_prefix, *(_graphs_in(given) if given.is_dir() else [])]
+    by_prefix = list(filter(None, (_sibling(given, stem + suffix) for suffix in _GRAPH_SUFFIXES)))
     # `separate_parameters` writes beside the prefix, and under a name of its own.
     separate = _sibling(given, _OLD_GRAPHS[0] + PIR) if not given.exists() else None
-    return graphs or ([separate] if separate else [])
+    return by_prefix or ([separate] if separate else [])
 
 
-def _graphs_in(top: Path) -> list[Path]:
-    graphs = []
-    for folder, subfolders, names in os.walk(top):
-        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__MACOSX"))]
-        graphs += [Path(folder, name) for name in names if _is_graph(Path(folder, name))]
-    return sorted(graphs)
-
-
-def _is_graph(path: Path) -> bool:
+def is_graph(path: Path) -> bool:
     name = path.name.lower()
     if name.startswith("._") or not path.is_file():
         return False
@@ -140,45 +198,3 @@ def _sibling(path: Path, name: str) -> Path | None:
         return path.parent / name
     others = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
     return next((p for p in others if p.name.lower() == name.lower() and p.is_file()), None)
-
-
-def _unpack(archive: Path, folder: Path) -> None:
-    """Only regular files, so links are never made or followed."""
-    room = MAX_UNPACKED_SIZE
-    try:
-        for count, (name, size, content) in enumerate(_members(archive), 1):
-            path = PurePosixPath(name.replace("\\", "/"))
-            if path.is_absolute() or ".." in path.parts or ":" in name[:2]:
-                raise UsageError(
-                    f"{archive}: its member {name!r} would lead outside the folder. "
-                    "Pack the model again with relative paths."
-                )
-            room -= size
-            if room < 0 or count > MAX_MEMBERS:
-                raise UsageError(
-                    f"{archive}: unpacks to more than the limit of {MAX_UNPACKED_SIZE // MIB} MiB "
-                    f"or {MAX_MEMBERS} files. Unpack it yourself, and give the folder."
-                )
-            if content:
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                with (folder / path).open("wb") as file:
-                    shutil.copyfileobj(content, file)
-    except _ARCHIVE_ERRORS as error:
-        cause = str(error).partition("\n")[0].rstrip(":")
-        raise UsageError(f"{archive}: is truncated or damaged ({cause}). Fetch it again.") from None
-
-
-def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
-    if archive.suffix.lower() == ".zip":
-        with zipfile.ZipFile(archive) as zipped:
-            for entry in zipped.infolist():
-                with zipped.open(entry) as content:
-                    yield entry.filename, entry.file_size, None if entry.is_dir() else content
-    else:
-        with tarfile.open(archive) as tarred:
-            for member in tarred:
-                yield (
-                    member.name,
-                    member.size,
-                    tarred.extractfile(member) if member.isfile() else None,
-                )

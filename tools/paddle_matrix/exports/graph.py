@@ -18,6 +18,7 @@ class Value:
     shape: tuple[int, ...] = ()  # -1 where the model leaves it open
     dtype: str = ""  # "" for anything but a dense tensor
     raw: Any = field(default=None, repr=False)  # as its format has it
+    has_lod: bool = False  # it is a batch of sequences, whose lengths travel with it
 
     def admits(self, shape: Sequence[int]) -> bool:
         return len(shape) == len(self.shape) and all(

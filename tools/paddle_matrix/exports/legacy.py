@@ -1,5 +1,6 @@
 """The `.pdmodel` format. The field numbers are those of Paddle's framework.proto."""
 
+import dataclasses
 import re
 import struct
 from collections.abc import Callable, Iterator, Mapping
@@ -76,7 +77,8 @@ class _Program:
             kind, name = decode(fields[2][0]), fields[1][0].decode()
             is_dense = kind[1] == [_DENSE_TENSOR] and 3 in kind
             dtype, shape = describe_tensor(decode(kind[3][0])[1][0]) if is_dense else ("", ())
-            self._latest[name] = Value(name, shape, dtype, raw)
+            has_lod = is_dense and any(decode(kind[3][0]).get(2, ()))
+            self._latest[name] = Value(name, shape, dtype, raw, has_lod)
             if fields.get(3) == [1] and kind[1][0] not in _NEVER_SAVED:
                 self.parameters[name] = self._latest[name]
 
@@ -97,7 +99,7 @@ class _Program:
         read += (value for value in written if inner or not value.dtype)
         outputs = [value for value in written if value.name not in self.parameters]
         if is_outer:
-            outputs = [Value(old.name, old.shape, old.dtype, old.raw) for old in outputs]
+            outputs = [dataclasses.replace(old) for old in outputs]
             self._latest |= {value.name: value for value in outputs}
         attributes = dict(_attributes(described))
         layer = str(attributes.pop(_LAYER, "")).rstrip("/")

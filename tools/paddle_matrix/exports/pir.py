@@ -54,10 +54,11 @@ def _block(document: _Json) -> _Json:
 def _define(raw: _Json, values: dict[int, Value], name: str = "") -> Value:
     number, kind = raw["%"], raw.get("TT") or {}
     shape: tuple[int, ...] = ()
-    dtype = ""
+    dtype, has_lod = "", False
     if kind.get("#") == "0.t_dtensor":
         shape, dtype = tuple(map(int, kind["D"][1])), _dtype(kind["D"][0]["#"])
-    values[number] = Value(name or f"value_{number}", shape, dtype, raw)
+        has_lod = any(kind["D"][3:4])
+    values[number] = Value(name or f"value_{number}", shape, dtype, raw, has_lod)
     return values[number]
 
 

@@ -15,15 +15,15 @@ from pathlib import Path
 
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports import legacy, pickles, pir
-from paddle_matrix.exports.finding import PARAMS_SUFFIX, STATE_DICT_SUFFIX, Found
+from paddle_matrix.exports.finding import NAMES_SUFFIX, PARAMS_SUFFIX, STATE_DICT_SUFFIX, Found
 from paddle_matrix.exports.graph import PIR, Graph, Value
 from paddle_matrix.exports.weights import SIZES, Stored, tensors_in, write_tensors
-from paddle_matrix.files import MIB, read_text
+from paddle_matrix.files import MIB, read_text, refuse_lfs_pointer
 from paddle_matrix.text import plural
 
 MAX_GRAPH_SIZE = 2048 * MIB  # protobuf's own limit
 
-_NAMES_SUFFIX, _COMBINED_MARK = ".pdiparams.info", ".meta"
+_COMBINED_MARK = ".meta"
 _MEMO = ("PUT", "BINPUT", "LONG_BINPUT", "MEMOIZE")
 _MALFORMED = (
     *(ValueError, KeyError, IndexError, TypeError, AttributeError),
@@ -51,14 +51,19 @@ class Export:
     def prefix(self) -> Path:
         return self.folder / "model"
 
+    @property
+    def is_cuttable(self) -> bool:
+        return len(self.tensors) == len(self.graph.parameters)
+
 
 def stage(found: Found, folder: Path) -> Export:
     folder.mkdir(parents=True)
     copy, params = folder / f"model{found.suffix}", folder / f"model{PARAMS_SUFFIX}"
     graph = read_graph(found, copy)
-    if names := found.beside(found.graph.stem + _NAMES_SUFFIX):
+    if names := found.beside(found.graph.stem + NAMES_SUFFIX):
+        refuse_lfs_pointer(names, found.show(names))
         pickles.require_harmless(names, found.show(names))
-        shutil.copyfile(names, folder / f"model{_NAMES_SUFFIX}")
+        shutil.copyfile(names, folder / f"model{NAMES_SUFFIX}")
     if found.params and any(each.dtype not in SIZES for each in graph.parameters):
         shutil.copyfile(found.params, params)  # the loaders will have to tell
         return Export(folder, graph, {})
@@ -78,6 +83,7 @@ def stage(found: Found, folder: Path) -> Export:
 
 def read_graph(found: Found, copy: Path | None = None) -> Graph:
     """`copy` gets the file as Paddle wrote it, even if an editor has re-encoded it."""
+    refuse_lfs_pointer(found.graph, found.shown)
     size = found.graph.stat().st_size
     if not 0 < size <= MAX_GRAPH_SIZE:
         problem = "over the limit of 2 GiB" if size else "empty"
@@ -150,6 +156,7 @@ def _from_one_file(found: Found, graph: Graph) -> tuple[list[Stored], str]:
 
 
 def _whole(found: Found, file: Path, at_least: int) -> list[Stored]:
+    refuse_lfs_pointer(file, found.show(file))
     tensors = tensors_in(file)
     if tensors and len(tensors) < at_least:
         problem = "is truncated, or holds another export's weights"
@@ -188,7 +195,7 @@ def _embedded(declared: Sequence[Value], tensors: Sequence[Stored]) -> list[Stor
 def _listed_names(family: Sequence[Found]) -> set[str]:
     """From the pickle that the legacy IR writes, which is scanned and never loaded."""
     names: set[str] = set()
-    for file in filter(None, (each.beside(each.graph.stem + _NAMES_SUFFIX) for each in family)):
+    for file in filter(None, (each.beside(each.graph.stem + NAMES_SUFFIX) for each in family)):
         with contextlib.suppress(ValueError):
             steps = (s for s in pickletools.genops(file.read_bytes()) if s[0].name not in _MEMO)
             pairs = itertools.pairwise(steps)

@@ -3,7 +3,7 @@
 import math
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -39,12 +39,16 @@ class Stored:
     start: int
     values_start: int
     end: int
-    other_values: bytes | None = field(default=None, repr=False)  # in place of the file's
+    # Each takes the values and their dtype, and gives those that stand in their place.
+    changes: tuple[Callable[[bytes, str], bytes], ...] = field(default=(), repr=False)
 
     def values(self) -> bytes:
         with self.file.open("rb") as file:
             file.seek(self.values_start)
-            return file.read(self.end - self.values_start)
+            values = file.read(self.end - self.values_start)
+        for change in self.changes:
+            values = change(values, self.dtype)
+        return values
 
 
 def describe_tensor(description: bytes) -> tuple[str, tuple[int, ...]]:
@@ -78,7 +82,7 @@ def write_tensors(path: Path, tensors: Iterable[Stored]) -> None:
             with each.file.open("rb") as source:
                 source.seek(each.start)
                 target.write(source.read(each.values_start - each.start))
-            target.write(each.values() if each.other_values is None else each.other_values)
+            target.write(each.values())
 
 
 def _last_number(file: IO[bytes], layout: str) -> int:

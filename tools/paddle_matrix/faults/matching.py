@@ -63,12 +63,20 @@ class KnownFaults:
         in_reach = (e for e in self.matchers if e.stage == "export" or e.is_about(loader, ""))
         return [each for each in in_reach if is_same_failure(each, fault)]
 
-    def of_model(self, loaders: Sequence[str], graph: Graph, fault: Fault) -> list[KnownIssue]:
-        """Those that fail in this way, in a graph with these operators. Each is named once."""
+    def of_model(
+        self, loaders: Sequence[str], graph: Graph, fault: Fault, ir: str = ""
+    ) -> list[KnownIssue]:
+        """Those that fail in this way, in a graph with these operators. Each is named once.
+
+        `ir` is the one that the graph is run in, where that is not its own.
+        """
         fault = replace(fault, waited=math.inf)  # an entry's limit is for its own tests
+        fault = (
+            replace(fault, exception="AssertionError") if fault.mismatch else fault
+        )  # as a test's
         found: dict[str, KnownIssue] = {}
         for each in (each for loader in loaders for each in self.failing_alike(loader, fault)):
-            if _is_of_format(each, graph) and any(holds(graph, p) for p in each.operators):
+            if _is_of_format(each, ir or graph.ir) and any(holds(graph, p) for p in each.operators):
                 found.setdefault(each.id, each)
         return list(found.values())
 
@@ -91,7 +99,7 @@ def is_telling(matcher: KnownIssue) -> bool:
     return matcher.recognisable and not matcher.mismatch and matcher.outcome != "timeout"
 
 
-def _is_of_format(matcher: KnownIssue, graph: Graph) -> bool:
+def _is_of_format(matcher: KnownIssue, ir: str) -> bool:
     """Of its writer, a model tells only the IR."""
     writers = alternatives(matcher.writer or {})
-    return any(selects({"ir": each.get("ir", graph.ir)}, {"ir": [graph.ir]}) for each in writers)
+    return any(selects({"ir": each.get("ir", ir)}, {"ir": [ir]}) for each in writers)

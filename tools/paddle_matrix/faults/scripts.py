@@ -78,7 +78,10 @@ def reproducer(entry: Entry, setting: Setting) -> dict[str, bytes]:
 
 def _comments(entry: Entry, setting: Setting) -> Iterator[str]:
     issue = entry.issue
-    usage = f"Run it with Paddle {setting.release}. It exits non-zero while the fault stands"
+    beside = " and paddle2onnx, onnx and onnxruntime" if setting.loader == "onnx" else ""
+    usage = (
+        f"Run it with Paddle {setting.release}{beside}. It exits non-zero while the fault stands"
+    )
     paragraphs = [
         f"{issue.id}: {issue.summary}",
         f"Where: {where_it_shows(issue)}.",

@@ -26,7 +26,7 @@ def foreign_columns(found: Sequence[Found], taken: Collection[str]) -> list[Colu
         verdict = decide(report.cases, obstacle)
         column = Column(name, verdict.status, verdict.reason, cases=report.cases)
         column.files = {str(each.path): each.sha256 for each in group}
-        column.unreadable = report.unreadable
+        column.unreadable, column.is_of_check = report.unreadable, report.is_of_check
         columns.append(column)
     return sorted(columns, key=lambda column: (natural(column.id), column.id))
 

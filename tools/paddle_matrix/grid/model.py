@@ -1,7 +1,8 @@
 """The grid model."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from paddle_matrix.kinds import KINDS
 from paddle_matrix.results.model import (
@@ -20,6 +21,8 @@ from paddle_matrix.text import Table, quoted
 
 GRID_SCHEMA = 1
 
+T = TypeVar("T")
+
 
 @dataclass
 class Column:
@@ -36,6 +39,7 @@ class Column:
     files: dict[str, str] = field(default_factory=dict)  # each report's path and SHA-256
     repeats: dict[str, str] = field(default_factory=dict)  # by test, where pytest ran none
     unreadable: bool = False
+    is_of_check: bool = False  # the JUnit file that `check` prints
     changed: list[str] = field(default_factory=list)  # files that differ from what the run wrote
     anew: dict[str, JudgedAnew] = field(default_factory=dict)  # by kind, where that says anything
     baseline_packages: dict[str, str] = field(default_factory=dict)  # when it was last green there
@@ -72,6 +76,22 @@ class Column:
     @property
     def narrowed_by(self) -> str:
         return "; ".join(e for record in self.records.values() for e in narrowing(record.filters))
+
+    def only(self, kind: str) -> "Column":
+        """As if it had no result of another kind."""
+
+        def own(by_kind: dict[str, T]) -> dict[str, T]:
+            return {name: each for name, each in by_kind.items() if name == kind}
+
+        return replace(
+            self,
+            status=self.kinds[kind],
+            cases=self.by_kind[kind],
+            by_kind=own(self.by_kind),
+            records=own(self.records),
+            kinds=own(self.kinds),
+            anew=own(self.anew),
+        )
 
     def command(self, test: str | None = None) -> str:
         """The command that runs the cell again, or that repeats one test and keeps the result."""
@@ -149,6 +169,9 @@ class Advice:
 class Grid:
     columns: list[Column]
     comparison: Comparison | None = None
+    title: str = ""  # a command's own verdict, in place of the count of cells
+    summary: Table | None = None  # what its page opens with, in place of the answer
+    is_of_check: bool = False
     answer: list[str] = field(default_factory=list)  # what a command's report opens with
     tables: list[Table] = field(default_factory=list)  # its own view of its results
     advice: list[Advice] = field(default_factory=list)

@@ -92,6 +92,8 @@ def label(column: Column) -> str:
 
 
 def headline(grid: Grid) -> str:
+    if grid.title:
+        return grid.title
     verdict = "GREEN" if grid.green else "NOT GREEN"
     cells = f"{spell_counts(grid.status_counts)} of {plural(len(grid.columns), 'cell')}"
     return f"{verdict}: {cells}" + ", in the quick plan" * any(c.is_quick for c in grid.columns)

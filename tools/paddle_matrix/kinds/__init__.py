@@ -1,10 +1,11 @@
 """The kinds of result. A new one is a module here, and an entry in `KINDS`."""
 
 from paddle_matrix.kinds.census import CENSUS
+from paddle_matrix.kinds.check import CHECK
 from paddle_matrix.kinds.exchange import EXCHANGE
 from paddle_matrix.kinds.random_graphs import RANDOM
 from paddle_matrix.kinds.suites import SUITES
 
-__all__ = ["CENSUS", "EXCHANGE", "KINDS", "RANDOM", "SUITES"]
+__all__ = ["CENSUS", "CHECK", "EXCHANGE", "KINDS", "RANDOM", "SUITES"]
 
-KINDS = {kind.name: kind for kind in (SUITES, EXCHANGE, CENSUS, RANDOM)}
+KINDS = {kind.name: kind for kind in (SUITES, EXCHANGE, CENSUS, RANDOM, CHECK)}

@@ -118,6 +118,13 @@ def _with_tests(top: Path) -> list[str]:
     return found
 
 
+def own_folders(top: Path) -> Iterator[Path]:
+    """Not those of environments, builds and results."""
+    for name, subfolders, _ in os.walk(top):
+        subfolders[:] = sorted(each for each in subfolders if not _is_foreign(Path(name, each)))
+        yield Path(name)
+
+
 def _is_foreign(folder: Path) -> bool:
     is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
     return folder.name.startswith(".") or folder.name in _NO_TESTS_IN or is_environment

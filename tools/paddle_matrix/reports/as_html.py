@@ -31,7 +31,7 @@ def render(
     row_of = {test: row for row, test in enumerate(grid.tests)}
     data = _data(grid, row_of)
     has_operators = bool(data["operators"]["rows"])
-    comparison, leading = grid.comparison, grid.tables if grid.answer else []
+    comparison, leading = grid.comparison, grid.tables if grid.answer and not grid.summary else []
     groups = views.change_groups(comparison) if comparison else []
     has_notes = comparison and comparison.faults and approved is None  # or they are `above`
     vanished: dict[str, list[str]] = {}
@@ -43,9 +43,10 @@ def render(
         scripts=["common.js", "detail.js", "grid.js", *["operators.js"] * has_operators],
         data=data,
         grid=grid,
+        answer=grid.answer[len(grid.summary.rows) if grid.summary else 0 :],
         title=title or views.headline(grid),
         green=grid.green if approved is None else approved,
-        above=[*above, *leading],
+        above=[*above, *([grid.summary] if grid.summary else leading)],
         overview=views.overview(grid),
         label=views.label,
         symbols=views.SYMBOLS,

@@ -15,13 +15,14 @@ _LEAST_BYTES_OF_A_CASE = 70
 
 def render(grid: Grid) -> str:
     """A grid that is too large loses detail step by step, and never a failure's count."""
+    mark = junit_format.CHECK_PROPERTY if grid.is_of_check else junit_format.MERGED_PROPERTY
     for keep, is_listed in _STEPS:
         suites = [(column, _cases(column, keep, is_listed)) for column in grid.columns]
         if sum(len(cases) for _, cases in suites) * _LEAST_BYTES_OF_A_CASE <= MAX_BYTES:
-            document = junit_format.document(_suite(*each) for each in suites)
+            document = junit_format.document(_suite(*each, mark) for each in suites)
             if len(document) <= MAX_BYTES:
                 return document.decode()
-    folded = (_suite(column, _cases(column, _bare, lambda case: False)) for column in grid.columns)
+    folded = (_suite(each, _cases(each, _bare, lambda case: False), mark) for each in grid.columns)
     return junit_format.document(folded).decode()
 
 
@@ -66,6 +67,6 @@ def _cases(column: Column, keep: _Keep, is_listed: _IsListed) -> TestResults:
     return cases
 
 
-def _suite(column: Column, cases: TestResults) -> junitparser.TestSuite:
+def _suite(column: Column, cases: TestResults, mark: str) -> junitparser.TestSuite:
     rows = [(column.id, f"{test} [{column.id}]", case) for test, case in cases.items()]
-    return junit_format.build_suite(column.id, {junit_format.MERGED_PROPERTY: "1"}, rows)
+    return junit_format.build_suite(column.id, {mark: "1"}, rows)

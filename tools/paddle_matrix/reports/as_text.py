@@ -19,7 +19,9 @@ _MORE = "the HTML and JSON formats have them all"
 
 def render(grid: Grid) -> str:
     lines = [*_changes(grid.comparison)] if grid.comparison else []
-    lines += [*(line for each in grid.answer for line in wrap(each)), *[""] * bool(grid.answer)]
+    for sentence in grid.answer:  # an upgrade's is one line for each model, however long
+        lines += [sentence] if grid.summary else wrap(sentence)
+    lines += [""] if grid.answer else []
     lines += _overview(grid)
     lines += _no_verdict(grid)
     if not grid.advice:

@@ -11,8 +11,8 @@ from paddle_matrix.text import printable, quoted
 WIDTH = 100
 
 _COLOURS = {
-    "31": r"NOT GREEN|REFUSED|FAILED|BROKEN|MISSING",
-    "32": r"^GREEN|APPROVED|(?<=  )passed",
+    "31": r"NOT GREEN|NOT SAFE|REFUSED|FAILED|BROKEN|MISSING",
+    "32": r"^GREEN|^SAFE|APPROVED|(?<=  )passed",
 }
 
 

@@ -66,7 +66,7 @@ def have_same_evidence(one: Record, other: Record) -> bool:
     """Whether they ran the same tests, of the same project, on the same wheel."""
     if one.wheel is None or other.wheel is None or one.wheel.sha256 != other.wheel.sha256:
         return False
-    if one.matrix_digest != other.matrix_digest:
+    if (one.matrix_digest, one.models) != (other.matrix_digest, other.models):
         return False
     if one.project is None or other.project is None:
         return (one.suites_digest, one.under_test) == (other.suites_digest, other.under_test)

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from paddle_matrix.errors import UsageError
-from paddle_matrix.files import MIB
+from paddle_matrix.files import MIB, read_at_most
 from paddle_matrix.results import xml_input
 from paddle_matrix.results.junit_reader import Report, read_record, read_report
 from paddle_matrix.results.model import JudgedAnew, Record, Result
@@ -127,7 +127,7 @@ def _read_stream(
     elif size > MAX_FILE_SIZE:
         yield _unreadable(path, f"larger than the limit of {MAX_FILE_SIZE // MIB} MiB")
     else:
-        data = start + stream.read(MAX_FILE_SIZE)
+        data = start + read_at_most(stream, MAX_FILE_SIZE)
         is_record = path.name.lower() == RECORD_FILE
         report = _record_as_report(data) if is_record else read_report(data)
         yield Found(path, hashlib.sha256(data).hexdigest(), report, is_record)

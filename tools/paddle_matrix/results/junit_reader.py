@@ -52,6 +52,7 @@ class Report:
     problem: str | None = None  # why the file cannot be green, whatever its cases say
     unreadable: bool = False
     merged: bool = False  # the output of `grid --format junit`
+    is_of_check: bool = False  # the output of `check --format junit`, which may repeat no result
 
 
 def read_report(data: bytes) -> Report:
@@ -120,6 +121,7 @@ class _Reader:
     def read(self) -> Report:
         self._read_suite(self._root, "", 0)
         report = Report(self._cases, merged=junit_format.MERGED_PROPERTY in self._properties)
+        report.is_of_check = junit_format.CHECK_PROPERTY in self._properties
         if self._is_own:
             self._verify(report)
         report.problem = next(iter(self._problems), None)

@@ -188,6 +188,13 @@ class ProjectFiles(msgspec.Struct, frozen=True):
     problem: str = ""  # why nothing is proved about them
 
 
+class CheckedModels(msgspec.Struct, frozen=True):
+    """The models of one `[[check]]` entry, or of one command."""
+
+    entry: str  # its digest; "" where flags said what to check
+    files: dict[str, str]  # the hash of each, by its path from the matrix
+
+
 class Record(msgspec.Struct, frozen=True, kw_only=True):
     """Everything about a result but its tests. It is `cell.json`, and inside `junit.xml` too."""
 
@@ -226,6 +233,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     issues_used: IssuesUsed | None = None  # none before format 3
     writers: dict[str, str] = {}  # of a census: the cells whose exports it read, and which ones
     coverage: Coverage | None = None
+    models: list[CheckedModels] = []  # of a check
     plan: list[Planned] = []
     large_plan: LargePlan | None = None
     junit_sha256: str | None = None  # in `cell.json` only

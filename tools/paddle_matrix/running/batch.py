@@ -1,7 +1,7 @@
 """Runs many cells: retires their old results, resumes, and works side by side."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
 from dataclasses import replace
 from pathlib import Path
@@ -98,22 +98,24 @@ def side_by_side(work: Callable[[Cell], None], cells: Sequence[Cell], parallel: 
 
 
 def retire_results(run: Run, cells: Sequence[Cell]) -> dict[str, Record]:
-    """Put `missing` in place of every old result, and return those records by cell.
-
-    A folder in which another run is at work is left to it: that run has done the same.
-    """
-    require_results_folder(run.results, map(run.folder, cells))
+    """Put `missing` in place of every old result, and return those records by cell."""
     pending = {cell.id: run.new_record(cell, position) for position, cell in enumerate(cells)}
-    (run.results / PAGE_FILE).unlink(missing_ok=True)
-    for folder in filter(Path.exists, map(run.folder, cells)):  # first, as it needs no disk space
+    await_results(run.results, {run.folder(cell): pending[cell.id] for cell in cells})
+    return pending
+
+
+def await_results(results: Path, pending: Mapping[Path, Record]) -> None:
+    """A folder in which another run is at work is left to it: that run has done the same."""
+    require_results_folder(results, pending)
+    (results / PAGE_FILE).unlink(missing_ok=True)
+    for folder in filter(Path.exists, pending):  # first, as it needs no disk space
         with trying_lock(folder / _LOCK_FILE) as locked:
             if locked:
                 retire(folder)
-    for cell in cells:
-        with trying_lock(run.folder(cell) / _LOCK_FILE) as locked:
+    for folder, record in pending.items():
+        with trying_lock(folder / _LOCK_FILE) as locked:
             if locked:
-                write_result(run.folder(cell), Result(pending[cell.id], {}))
-    return pending
+                write_result(folder, Result(record, {}))
 
 
 def _is_awaiting(folder: Path, pending: Record) -> bool:

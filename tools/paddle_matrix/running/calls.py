@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +16,14 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.envs.store import Environment, EnvironmentStore
 from paddle_matrix.results.fault import Fault
-from paddle_matrix.results.model import Record, Result, Status, TestResults, Verdict, decide
+from paddle_matrix.results.model import Status, Verdict
 from paddle_matrix.running.cell import prepare
 from paddle_matrix.running.findings import Broken, require_proof
 from paddle_matrix.running.monitor import START_SECONDS
 from paddle_matrix.running.process import Event
 from paddle_matrix.running.restarting import last_words
 from paddle_matrix.running.supervisor import may_fork
-from paddle_matrix.running.variables import cell_variables, for_the_record, secrets_in
+from paddle_matrix.running.variables import cell_variables, secrets_in
 from paddle_matrix.running.worker import Launcher, Worker
 from paddle_matrix.text import one_line, say
 
@@ -100,7 +99,6 @@ class CellPool:
         self._store = EnvironmentStore(matrix.path)
         self._cells: dict[str, CellCalls | Verdict] = {}
         self._resources: dict[str, contextlib.ExitStack] = {}
-        self._started = datetime.now(UTC).isoformat(timespec="microseconds")
 
     def __enter__(self) -> "CellPool":
         return self
@@ -128,35 +126,6 @@ class CellPool:
     def rest(self, cell: Cell) -> None:
         if isinstance(calls := self._cells.get(cell.id), CellCalls):
             calls.rest()
-
-    def result(self, cell: Cell, cases: TestResults, command: str) -> Result:
-        calls = self.get(cell)
-        verdict = decide(cases, calls if isinstance(calls, Verdict) else None)
-        # Each case here is a model that somebody asked about, so the others cannot stand in for it.
-        if verdict.status is Status.PASSED and (off := [t for t in cases if cases[t].off_label]):
-            verdict = Verdict(Status.BROKEN, f"{off[0]}: {cases[off[0]].message}")
-        known: dict[str, Any] = {}
-        if isinstance(calls, CellCalls):
-            manifest = calls.environment.manifest
-            known = {
-                "python": str(calls.environment.python),
-                "observed": calls.observed,
-                "wheel": manifest.wheel,
-                "packages": manifest.packages,
-                "variables": for_the_record(calls.launcher.variables, cell),
-            }
-        record = Record(
-            id=cell.id,
-            status=verdict.status,
-            reason=verdict.reason,
-            axes=cell.axes,
-            attempt=self._started,
-            started=self._started,
-            command=command,
-            **known,
-        )
-        result = Result(record, cases)
-        return calls.secrets.scrub_result(result) if isinstance(calls, CellCalls) else result
 
     def _open(self, cell: Cell, resources: contextlib.ExitStack) -> CellCalls | Verdict:
         said = threading.Event()

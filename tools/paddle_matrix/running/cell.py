@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -19,7 +18,6 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.envs.failures import InstallError, NotForThisMachine
 from paddle_matrix.envs.integrity import site_folders
 from paddle_matrix.envs.machine import why_device_is_absent
-from paddle_matrix.envs.resolving import candidate_wheel
 from paddle_matrix.envs.store import Environment, EnvironmentStore
 from paddle_matrix.envs.uv import Log
 from paddle_matrix.faults.judging import notes_on
@@ -32,10 +30,10 @@ from paddle_matrix.running.job import Job
 from paddle_matrix.running.line_coverage import keep_coverage
 from paddle_matrix.running.log_copy import copying_log
 from paddle_matrix.running.progress import Progress
+from paddle_matrix.running.records import as_it_ran, pending_record
 from paddle_matrix.running.supervisor import Supervisor
 from paddle_matrix.running.variables import (
     cell_variables,
-    for_the_record,
     let_in,
     pytest_options_let_in,
     secrets_in,
@@ -71,23 +69,15 @@ class Run:
         """The record of an attempt that has no result yet. `position` counts this run's cells."""
         job = self.job
         selecting = job.pytest_arguments if job.kind.runs_one_test else None
-        record = Record(
-            id=cell.id,
-            kind=job.kind.name,
-            status=Status.MISSING,
-            reason="its run was interrupted, or is still going",
-            axes=cell.axes,
-            attempt=os.urandom(8).hex(),
-            started=datetime.now(UTC).isoformat(timespec="microseconds"),
+        record = pending_record(
+            job.kind,
+            job.matrix,
+            cell,
             command=job.invocation.again(cell.id, job.pytest_arguments),
             repeat=job.invocation.aside(cell.id, selecting),
             explain=job.invocation.explaining(cell.id),
-            # Named from the start: a candidate that fails to install is still the one to sign off.
-            wheel=candidate_wheel(cell.wheels),
-            matrix_digest=job.kind.matrix_digest(job.matrix, cell),
             suites_digest=job.evidence.digest,
             last_green_packages=last_green_packages(self.folder(cell)),
-            quick=job.matrix.is_quick,
             filters=[*job.filters, *pytest_options_let_in(cell, job.matrix.file.pass_env)],
             other_suites=[printable(each) for each in job.other_suites],
             writers=dict(job.read_from),
@@ -217,13 +207,9 @@ def _run_tests(
         kept = list(dict.fromkeys([*earlier.record.exports, *kept]))
     verdict = decide(cases, supervisor.obstacle)
     record = replace(
-        pending,
+        as_it_ran(pending, cell, environment, variables, findings.observed),
         status=verdict.status,
         reason=verdict.reason,
-        python=str(environment.python),
-        observed=findings.observed,
-        wheel=environment.manifest.wheel,
-        packages=environment.manifest.packages,
         library=environment.library,
         under_test={} if from_checkout else environment.under_test,
         from_checkout=sorted(from_checkout),
@@ -232,7 +218,6 @@ def _run_tests(
         deselected=[printable_name(test) for test in left_out],
         dropped=[printable_name(test) for test, asked in left_out.items() if not asked],
         exports=kept,
-        variables=for_the_record(variables, cell),
         coverage=coverage,
         known_issues=notes_on(cases, job.known_issues),
     )

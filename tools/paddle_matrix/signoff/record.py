@@ -86,6 +86,12 @@ def as_html(decision: Decision) -> str:
     return render(decision.grid, title=title, approved=decision.approved, above=_tables(decision))
 
 
+def _models(decision: Decision) -> dict[str, str]:
+    """The hash of each file that `check` ran on."""
+    records = (record for column in decision.grid.columns for record in column.records.values())
+    return {n: h for record in records for each in record.models for n, h in each.files.items()}
+
+
 def as_json(decision: Decision) -> str:
     required, comparison = decision.required, decision.grid.comparison
     document = {
@@ -114,6 +120,7 @@ def as_json(decision: Decision) -> str:
         ],
         "known_issues": _known_issues(decision),
         "skips": skips_in(decision.columns),
+        "models": _models(decision),
         "absent_files": decision.absent,
         "cells": [
             {

@@ -9,8 +9,9 @@ from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.config.schema import Policy
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.grid.views import HOW_TO_TEST_INSTALLED, not_installed
-from paddle_matrix.kinds import KINDS, SUITES
-from paddle_matrix.results.model import FAILING, Outcome, Record, Status
+from paddle_matrix.kinds import CHECK, KINDS, SUITES
+from paddle_matrix.results.model import FAILING, NOT_GREEN, Outcome, Record, Status
+from paddle_matrix.signoff.models import CurrentModels
 from paddle_matrix.signoff.requirements import Requirements
 from paddle_matrix.signoff.staleness import CurrentInputs
 from paddle_matrix.text import plural, some_of
@@ -32,13 +33,14 @@ class Refusal:
 def find_refusals(
     grid: Grid, required: Requirements, known: Sequence[Entry], today: CurrentInputs
 ) -> Iterator[Refusal]:
-    cells = list(dict.fromkeys(cell for own in required.by_kind.values() for cell in own))
+    models = CurrentModels(required.matrix)
+    columns = _columns_that_count(grid, required, models)
+    cells = list(columns)
     for device, reason in required.devices_without_cells.items():
         problem = f"the policy names this device, but it has no cell: {reason}"
         fix = f"Give it one in {required.matrix.path}, take it out of the policy, or waive it."
         yield Refusal("missing", device, problem, fix)
-    for cell in cells:
-        column = grid.by_id[cell.id]
+    for cell, column in columns.items():
         yield from _not_passed(cell, column)
         yield from _stale_issues(column, required.policy, known)
         for file in column.changed:
@@ -52,6 +54,8 @@ def find_refusals(
                 cases = column.by_kind[name]
                 for gap in KINDS[name].gaps(required.matrix, required.policy, cell, record, cases):
                     yield Refusal(gap.refusal, cell.id, gap.problem, gap.fix, gap.test)
+            if name == CHECK.name and record.observed:
+                yield from _other_models(cell, record, models, is_required=is_required)
             if record.observed:
                 yield from _filtered(cell, record)
                 if record.from_checkout:
@@ -59,12 +63,44 @@ def find_refusals(
                     yield Refusal("off-label", cell.id, problem, HOW_TO_TEST_INSTALLED)
                 for problem in today.differences(cell, record):
                     yield Refusal(EVIDENCE, cell.id, problem, _again(cell, name))
-    yield from _mixed_wheels([grid.by_id[cell.id] for cell in cells])
+    yield from _mixed_wheels([*columns.values()])
     yield from _worse_than_baseline(grid, {cell.id for cell in cells})
     for column in grid.columns:
         if column.unreadable:
             fix = "It may be a required cell's latest result: fetch it again, or remove it."
             yield Refusal(EVIDENCE, column.id, column.reason, fix)
+        elif column.is_of_check and column.status is not Status.PASSED:
+            fix = "Mend the model. For a waiver, give the results that `check --results` keeps."
+            yield Refusal(EVIDENCE, column.id, f"this check is not green: {column.reason}", fix)
+
+
+def _columns_that_count(
+    grid: Grid, required: Requirements, models: CurrentModels
+) -> dict[Cell, Column]:
+    """The policy's cells. A check names its own cells, and a red one counts wherever it ran."""
+    whole = (own for kind, own in required.by_kind.items() if kind != CHECK.name)
+    columns = {cell: grid.by_id[cell.id] for own in whole for cell in own}
+    for cell in (each for each in required.matrix.cells if each not in columns):
+        column = grid.by_id.get(cell.id)
+        if column is None or CHECK.name not in column.kinds:
+            continue
+        record = column.records.get(CHECK.name)
+        is_red = column.kinds[CHECK.name] in NOT_GREEN
+        is_red = is_red and not (record and models.is_left_over(cell, record))
+        if is_red or cell in required.by_kind.get(CHECK.name, ()):
+            columns[cell] = column.only(CHECK.name)
+    return columns
+
+
+def _other_models(
+    cell: Cell, record: Record, models: CurrentModels, *, is_required: bool
+) -> Iterator[Refusal]:
+    again = CHECK.how_to_run(cell)
+    if is_required and (lacking := models.not_run(cell, record)):
+        problem = f"it was not checked as the matrix now asks: {some_of(lacking)}"
+        yield Refusal("missing", cell.id, problem, again)
+    for problem in models.differences(record):
+        yield Refusal(EVIDENCE, cell.id, problem, again)
 
 
 def _again(cell: Cell, kind: str) -> str:
