@@ -89,6 +89,7 @@ def test_paddlex_makes_the_same_calls_for_every_model_that_it_names(packages):
 def test_paddleocr_2_makes_the_same_calls(packages, tmp_path):
     inference, file = mock.MagicMock(), packages / "paddleocr/tools/infer/utility.py"
     real = definitions(file, os=os, argparse=argparse, inference=inference)
+    inference.create_predictor.return_value.get_input_names.return_value = ["x"]
     for name in ("inference.pdmodel", "inference.pdiparams"):
         (tmp_path / name).touch()
     given = real.init_args().parse_args(["--use_gpu=False", f"--det_model_dir={tmp_path}"])
@@ -158,7 +159,7 @@ def test_a_paddlex_folder_brings_its_shapes_and_its_route(cli, models, name, out
     ids=range(4),
 )
 def test_a_wrong_inference_yml_is_a_clear_error(cli, models, text, complaint):
-    write("pir/outputs/open/inference.yml", text)
+    write("pir/outputs/open/inference.yml", text.replace("{name}", "own"))
     ran = cli("check", "pir/outputs/open")
     assert (ran.status, complaint in ran.err) == (2, True), ran
 

@@ -100,9 +100,7 @@ def test_a_required_check_is_tied_to_its_entry_and_its_files(cli, project):
     assert cli("check").status == 0
     assert refusals(cli) == []
     record = cli("signoff", "--policy", "own", *JSON).json
-    assert [*record["models"]] == [
-        f"models/conv/inference.{e}" for e in ("json", "pdiparams", "pdiparams.info")
-    ]
+    assert [*record["models"]] == [f"models/conv/inference.{e}" for e in ("json", "pdiparams")]
     weights = Path("models/conv/inference.pdiparams")
     weights.write_bytes(weights.read_bytes()[:-1] + b"\x01")
     assert refusals(cli) == [("evidence", f"the model has changed since it was checked: {weights}")]

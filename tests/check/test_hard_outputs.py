@@ -77,7 +77,8 @@ def test_an_open_batch_changes_between_the_runs(cli, models):
 
 def test_a_fault_at_a_second_size_is_told_from_one_of_that_size(cli, models):
     ran = cli("check", "legacy/outputs/pyramid", "--on", OLD, *ONEDNN)
-    assert "It fails on sample 2 (x [2, 4, 64, 64]) only after the earlier ones" in ran.words
+    assert "It fails on sample 2 (x [2, 4, 179, 179]) only after the earlier ones" in ran.words
+    assert "known issue onednn-adaptive-pooling-keeps-window" in ran.words
 
 
 @pytest.mark.parametrize("sizes", [(7, 6), (6, 7)])

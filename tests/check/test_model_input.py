@@ -50,7 +50,7 @@ def test_a_model_is_taken_as_people_have_it(prepare, ir, given):
     ]
     first, second, _ = runs_of(model)
     assert [array.shape for array in first] == [(3, 32), (3, 4)]
-    assert [array.shape for array in second] == [(3, 64), (3, 4)]
+    assert [array.shape for array in second] == [(3, 47), (3, 4)]
     assert set(first[0].flat) == {0, 1}
     assert not np.array_equal(first[1], second[1])
 

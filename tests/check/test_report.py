@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
-from paddle_matrix.check.timing import Timing
+from paddle_matrix.check.routes import Route
+from paddle_matrix.check.timing import Timed, Timing, speed_in_words
+from paddle_matrix.config.matrix import load_matrix
 from support import AST, OLD, ROOT, commands_in, process, tool_env, write, write_matrix
 
 pytestmark = pytest.mark.paddle
@@ -74,6 +76,7 @@ def test_timing_has_no_part_in_the_verdict(cli, models):
     ran = cli("check", "pir/pool", "--on", AST, *loaders, "--time", "--format", "json")
     assert ran.outcomes() == {"jit": "passed", "predictor-onednn": "failed"}
     assert [each["loader"] for each in ran.json["timings"]] == ["jit", "predictor-onednn"]
+    assert f"It is fastest through jit on {AST}, at " in ran.out  # the other one is wrong
     for each in ran.json["timings"]:
         assert 0 < each["quartiles"][0] <= each["median"] <= each["quartiles"][1]
         assert each["load"] > 0 and each["peak_bytes"] > 2**20
@@ -88,6 +91,18 @@ def test_slower_means_beyond_the_noise():
     assert not timing(2, 2, 1.1).is_slower_than(timing(1, 1, 1))
     assert not timing(2, 2, 2, spread=0.6).is_slower_than(timing(1, 1, 1, spread=0.6))
     assert not timing(1.1, 1.1, 1.1).is_slower_than(timing(1, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("factor", "said"),
+    [(2, "3.3.1 is slower than 2.6.2: jit takes 2.0 times as long."), (1, "3.3.1 is no slower")],
+)
+def test_the_newer_release_is_compared_in_words(factor, said):
+    def timed(cell, seconds):
+        timing = Timing.of([{"runs": [seconds] * 3, "load": 1, "peak": None}] * 3)
+        return Timed("m", Route(load_matrix().by_id[cell], "jit"), timing, None, True)
+
+    assert said in [*speed_in_words([timed(AST, factor), timed(OLD, 1)], with_models=False)][1]
 
 
 def test_nox_checks_the_models_of_the_matrix(cli, models):

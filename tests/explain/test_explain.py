@@ -134,6 +134,17 @@ def test_values_that_the_fault_needs_go_into_a_private_folder(cli, two_releases)
     assert "No model is attached" in Path("sent/out/softplus/bug-report.md").read_text()
 
 
+def test_two_runs_into_one_folder_keep_their_pages(cli, two_releases):
+    given = ["explain", "pir/pool", "--on", AST, *ONEDNN, "--json"]
+    pages = [Path(cli(*given).json["page"]) for _ in range(2)]
+    assert [page.name for page in pages] == ["explanation.html", "explanation-2.html"]
+    assert "pool2d-2" not in pages[0].read_text() and "pool2d-2" in pages[1].read_text()
+
+
+def test_a_fault_behind_a_label_is_found_in_the_scores(cli, two_releases):
+    explained(cli, "pir/outputs/faulty/Label", AST, {"pool2d": "onednn-average-pooling"})
+
+
 def test_a_sound_model_gives_no_finding(cli, models):
     ran = cli("explain", "pir/conv", "--on", AST, "--json")
     assert (ran.status, ran.json["status"], ran.json["findings"]) == (1, "sound", [])
@@ -220,7 +231,8 @@ def test_a_hang_keeps_its_loop_and_the_budget_ends_the_search(
     route = ["--loader", "predictor", "--shape", "x=2,3,4", "--timeout", "0.01"]
     ran = cli("explain", "pir/rnn", "--on", AST, *route, "--budget", "600", "--json")
     [finding] = ran.json["findings"]
-    assert ran.json["out_of_time"] and finding["workaround"] is None
+    assert ran.json["out_of_time"] and finding["workaround"] == "config.set_optimization_level(0)"
+    assert ran.err.index("Workaround, tried on the whole model") < ran.err.index("looking for")
     assert finding["symptom"].startswith("timeout") and "while" in finding["operators"]
     # There was no time to seed its weights.
     assert finding["own_values"] and not [*Path("explanation").rglob("model.*")]

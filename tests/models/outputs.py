@@ -96,10 +96,10 @@ class OpenImage(Net):
 
 
 class Pyramid(Net):
-    """As in PP-LiteSeg. oneDNN keeps the window that it chose for the first size."""
+    """As in PP-LiteSeg. Once oneDNN has taken it, it keeps it for sizes that do not divide."""
 
     def forward(self, x):
-        return F.adaptive_avg_pool2d(self.conv(x), 2)
+        return F.adaptive_avg_pool2d(self.conv(x), 4)
 
 
 def test_faulty_and_their_sound_twins():

@@ -1,14 +1,28 @@
 """`check` of many models in one call, and `explain` against the `check` that it follows."""
 
-from collections.abc import Iterator
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.measuring import TOOL, Figure, best_of, measure
+from benchmarks.measuring import TOOL, Figure, best_of, environment, measure
 from paddle_matrix import resources
 from paddle_matrix.config.matrix import load_matrix
 
 _MODELS = 10
+_SECOND_RELEASE = "7d41259"
+# Without that of its cells, which a parent's wait would count.
+_TELLING_ITS_PEAK = """
+import pathlib, resource, sys
+from paddle_matrix.cli import main
+status = main()
+pathlib.Path("peak").write_text(str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
+sys.exit(status)
+"""
 _EXPORTS = f"""
+import numpy
 import paddle
 from paddle import nn
 from paddle.static import InputSpec
@@ -17,6 +31,17 @@ def test_small():
     for number in range({_MODELS}):
         net = nn.Sequential(nn.Linear(4, 8 + number), nn.ReLU(), nn.Linear(8 + number, 2))
         paddle.jit.save(net, f"small/{{number}}/model", [InputSpec([None, 4], name="x")])
+
+def test_sound():
+    paddle.seed(0)
+    net = paddle.vision.models.mobilenet_v2()
+    for layer in net.sublayers():
+        layer._momentum = 0.0
+    net(paddle.rand([4, 3, 64, 64]))
+    paddle.jit.save(net, "sound/model", [InputSpec([None, 3, 64, 64], name="x")])
+    net = nn.Sequential(nn.Linear(64, 64), nn.ReLU())
+    paddle.jit.save(net, "large/model", [InputSpec([None, 64], name="x")])
+    numpy.save("large.npy", paddle.rand([800_000, 64]).numpy())
 
 def test_buried():
     paddle.seed(0)
@@ -38,6 +63,19 @@ def check(folder: Path) -> Iterator[Figure]:
     name = f"{_MODELS} small models in one call against {_MODELS} calls"
     yield Figure(name, together.wall, sum(each.wall for each in alone), "s", 0.35)
 
+    where = ["--on", _export(folder, "test_sound")]
+    tools = [TOOL, _second_release(folder)]
+    ours, before = best_of(3, [[*tool, "check", "sound", *where] for tool in tools], folder)
+    yield Figure("A MobileNetV2 against the second release", ours.wall, before.wall, "s", 1.5)
+    large = ["check", "large", "--input", "x=large.npy", *where]
+    ours, before = best_of(2, [[*tool, *large] for tool in tools], folder)
+    yield Figure(
+        "An input of 200 MB against the second release", ours.wall, before.wall, "s", 1 / 3
+    )
+    measure([sys.executable, "-c", _TELLING_ITS_PEAK, *large], folder)
+    peak = int((folder / "peak").read_text("utf-8")) / 1024
+    yield Figure("The same, the tool's own peak memory", peak, 10**9 / 2**20, "MiB", 1)
+
 
 def explain(folder: Path) -> Iterator[Figure]:
     route = ["buried", "--on", _export(folder, "test_buried"), "--loader", "predictor-onednn"]
@@ -46,6 +84,28 @@ def explain(folder: Path) -> Iterator[Figure]:
     explaining, checking = best_of(3, commands, folder, allowed=(0, 1))
     name = "Explaining a fault in a MobileNetV2 against its check"
     yield Figure(name, explaining.wall, checking.wall, "s", 10)
+    cured = min(_seconds_until(commands[0], b"Workaround, tried", folder) for _ in range(3))
+    yield Figure("The same, until a tried workaround is printed", cured, checking.wall, "s", 3)
+
+
+def _seconds_until(command: Sequence[str], said: bytes, folder: Path) -> float:
+    started, pipes = time.perf_counter(), (subprocess.DEVNULL, subprocess.PIPE)
+    with subprocess.Popen(
+        command, cwd=folder, env=environment(), stdout=pipes[0], stderr=pipes[1]
+    ) as process:
+        assert process.stderr is not None
+        moments = [time.perf_counter() for line in process.stderr if said in line]
+    if not moments:
+        raise SystemExit(f"{command} never said {said!r}.")
+    return moments[0] - started
+
+
+def _second_release(folder: Path) -> list[str]:
+    """The command of the tool as it was then, from this checkout's history."""
+    archive, home = folder / "before.zip", folder / "before"
+    measure(["git", "archive", "-o", archive, _SECOND_RELEASE], resources.ROOT)
+    shutil.unpack_archive(archive, home)
+    return ["env", f"PYTHONPATH={home / 'tools'}", *TOOL]
 
 
 def _export(folder: Path, test: str) -> str:

@@ -137,10 +137,8 @@ class _Preparation:
             if about and not (self._given[name] or expect):
                 listed = _listed_shapes(about, graph, remarks)
             given = listed or self._given[name]
-            sampler = Sampler(
-                graph.inputs, given, export.folder, vary=not expect, grow_batch=bool(listed)
-            )
-            samples = sampler.samples()
+            sampler = Sampler(graph, given, export.folder, vary=not expect, grow_batch=bool(listed))
+            samples = sampler.samples(sampler.sizes)
             tolerances = [*flag("--rtol", *request.rtol), *flag("--atol", *request.atol)]
             yield Model(
                 name=name,

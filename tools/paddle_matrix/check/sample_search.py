@@ -6,7 +6,7 @@ from paddle_matrix.check import telling
 from paddle_matrix.check.judging import judge
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import ExportRunner, ModelUnderTest, Route, Run, RunOutput
-from paddle_matrix.check.samples import FIRST_SIZES, SPREADS, Samples
+from paddle_matrix.check.samples import SECOND_SIZES, SPREADS, Samples, Sizes
 from paddle_matrix.exports.arrays import is_inexact
 from paddle_matrix.exports.dataflow import following
 
@@ -40,21 +40,23 @@ class SampleSearch:
         if not sampler.open_axes:
             return None
 
-        def takes(size: int, axes: frozenset[int]) -> bool:
-            """The last of those samples that differs from the first."""
-            samples = sampler.samples(size, axes)
-            return self._is_sound(self._run(Run(samples.files[sampler.changed_run if axes else 0])))
+        def takes(sizes: Sizes) -> bool:
+            files = sampler.samples(sizes).files
+            return self._is_sound(
+                self._run(Run(files[sampler.changed_run if sizes.changed else 0]))
+            )
 
-        has_sizes = max(sampler.open_axes) > 0
-        sizes = FIRST_SIZES[:1] if refusal.outputs else FIRST_SIZES[1:] if has_sizes else ()
-        size = next((each for each in sizes if takes(each, frozenset())), None)
-        if size is None:
-            return None
-        changed: frozenset[int] = frozenset()
+        each_size = [Sizes(first, own[-1], frozenset()) for first, own in SECOND_SIZES.items()]
+        [sizes] = [each for each in each_size if each.first == sampler.sizes.first]
+        if not refusal.outputs:
+            others = (each for each in each_size if each != sizes)
+            if not (any(sampler.open_axes) and (taken := next(filter(takes, others), None))):
+                return None
+            sizes = taken
         for axes in _groups(sampler.open_axes):
-            if not axes <= changed and takes(size, changed | axes):
-                changed |= axes
-        samples = sampler.samples(size, changed)
+            wider = sizes._replace(changed=sizes.changed | axes)
+            sizes = wider if wider != sizes and takes(wider) else sizes
+        samples = sampler.samples(sizes)
         ran = self._run(*(Run(file, run) for run, file in enumerate(samples.files)))
         return (samples, ran) if self._is_sound(ran) else None
 
@@ -73,5 +75,5 @@ class SampleSearch:
 
 def _groups(axes: frozenset[int]) -> Iterator[frozenset[int]]:
     """An image may have to stay square, so its sides are tried together first."""
-    yield from (axes & {0}, axes - {0})
+    yield from (axes, axes & {0}, axes - {0})
     yield from (frozenset({axis}) for axis in sorted(axes - {0}))

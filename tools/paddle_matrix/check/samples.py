@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +14,15 @@ from paddle_matrix.check.given import Given, Shape, dtype_of, spell
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports import arrays
 from paddle_matrix.exports.arrays import GUESSED_DIMENSION, Array
-from paddle_matrix.exports.graph import Value
+from paddle_matrix.exports.graph import Graph, Value
 from paddle_matrix.text import plural
 
 MAX_INPUT_VALUES = 2**30
 MAX_SAMPLES = 1000
 FEWEST_RUNS = 3
-FIRST_SIZES = (GUESSED_DIMENSION, 64, 224)  # of an open dimension, until the model takes one
+# For each first size of an open dimension, the second ones. One that leaves a remainder under
+# every usual stride shows most, but a model of images may need a multiple of 32.
+SECOND_SIZES = {GUESSED_DIMENSION: (47, 64), 64: (95, 96), 128: (179, 192), 224: (251, 256)}
 # The ranges of seeded floats that are tried after 0 to 1: normalised data, pixels, and far more.
 SPREADS = ((-3.0, 3.0), (0.0, 255.0), (-1000.0, 1000.0))
 
@@ -61,6 +64,14 @@ class Samples:
         return list(dict.fromkeys(run.shapes[each] for run in self.runs))
 
 
+class Sizes(NamedTuple):
+    """Of the open dimensions."""
+
+    first: int
+    second: int
+    changed: frozenset[int]  # the axes that have the second size in some runs
+
+
 class Sampler:
     """What is given once for an input serves every sample. Without `vary`, samples are repeated.
 
@@ -70,13 +81,14 @@ class Sampler:
 
     def __init__(
         self,
-        inputs: Sequence[Value],
+        graph: Graph,
         given: Sequence[Given],
         folder: Path,
         *,
         vary: bool,
         grow_batch: bool = False,
     ) -> None:
+        inputs = graph.inputs
         self._inputs, self._folder, self._vary = inputs, folder, vary
         self._sources = {e: [g.source for g in given if g.input is e] for e in inputs}
         self.guessed = [each for each in inputs if not self._sources[each]]
@@ -94,15 +106,15 @@ class Sampler:
         )
         if self.long_axis is not None:
             self.open_axes = frozenset({self.long_axis})
+        self.sizes = Sizes(first := _first_size(graph), SECOND_SIZES[first][0], self.open_axes)
 
-    def samples(self, size: int = FIRST_SIZES[0], changed: frozenset[int] | None = None) -> Samples:
-        """Open dimensions have that size, and those on the `changed` axes another in some runs."""
-        changed = self.open_axes if changed is None else changed
+    def samples(self, sizes: Sizes) -> Samples:
+        changed = sizes.changed
         runs: list[Sample] = []
         for run in range(max(self._count + bool(self._grows and changed), FEWEST_RUNS)):
             is_changed = run == self.changed_run if self._grows else run % 2
             is_changed = run if self.long_axis is not None else is_changed
-            shapes = self._shapes(run, size, changed if is_changed else frozenset())
+            shapes = self._shapes(run, sizes if is_changed else sizes._replace(changed=frozenset()))
             is_repeat = run >= self._count and not self._vary
             runs.append(runs[run % self._count] if is_repeat else self._sample(run, shapes))
         seeded = (e for e in self._inputs if all(isinstance(s, tuple) for s in self._sources[e]))
@@ -130,7 +142,8 @@ class Sampler:
     def _is_free(self, each: Value, axis: int) -> bool:
         return _is_open(each, axis) and self._leader(each, axis) is None
 
-    def _shapes(self, run: int, size: int, changed: frozenset[int]) -> dict[Value, Shape]:
+    def _shapes(self, run: int, sizes: Sizes) -> dict[Value, Shape]:
+        first, second, changed = sizes
         shapes = {each: own[run % len(own)] for each, own in self._given_shapes.items()}
         if self._grows and changed:
             shapes |= {e: (s[0] + 1, *s[1:]) for e, s in shapes.items() if _is_open(e, 0)}
@@ -144,7 +157,7 @@ class Sampler:
                 elif leader := self._leader(each, axis):
                     yield shapes[leader][axis]
                 elif axis:
-                    yield size + GUESSED_DIMENSION if axis in changed else size
+                    yield second if axis in changed else first
                 else:
                     yield 2 if axis in changed else 1
 
@@ -182,6 +195,14 @@ class Sampler:
             low, high = spread
             return arrays.stored_as(arrays.numbers_of(values) * (high - low) + low, each.dtype)
         return values
+
+
+def _first_size(graph: Graph) -> int:
+    """oneDNN takes an adaptive pooling only if its first input divides evenly, deep in the net."""
+    adaptive = (e for e in graph.operators if e.name == "pool2d" and e.attributes.get("adaptive"))
+    has_bins = any(math.prod(each.outputs[0].shape[-2:]) != 1 for each in adaptive)
+    are_images = all(len(each.shape) <= 4 for each in graph.inputs)
+    return 128 if has_bins and are_images else GUESSED_DIMENSION
 
 
 def _count_samples(sources: dict[Value, list[Array | Shape]]) -> int:

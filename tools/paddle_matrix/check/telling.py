@@ -22,7 +22,7 @@ _FEW_LABELS, _MANY_FLOORS = 256, 1000
 # Each can give one result for many inputs.
 _FLATTENING = (
     *("*relu*", "clip*", "*sigmoid", "*tanh", "*softmax", "*shrink", "*swish", "silu", "gelu"),
-    *("*maximum", "*minimum", "elementwise_max", "elementwise_min", "yolo_box", "softplus"),
+    *("*maximum", "*minimum", "elementwise_max", "elementwise_min", "softplus"),
     *("greater_*", "less_*", "*equal", "round", "floor", "ceil", "trunc", "sign", "heaviside"),
 )
 
@@ -100,7 +100,7 @@ def split_before_decisions(
     candidates = {each for each in graph.operators if takes_scores(each) and _flattens(each)}
     reached = behind(graph, weak, stop=candidates)
     starts = {each for each in candidates if not reached.isdisjoint(each.outputs)}
-    starts.update(each for each in graph.operators if takes_scores(each) and is_ranking(each))
+    starts.update(each for each in graph.operators if takes_scores(each) and decides(each))
     starts.update(earlier.at if earlier else ())
     decided = downstream(graph, starts.__contains__)
     outputs = list(dict.fromkeys(each for each in graph.outputs if each in decided))
@@ -131,10 +131,15 @@ def unproved_output(graph: Graph, found: Mapping[Value, Strength]) -> int | None
     return None
 
 
+def decides(operator: Operator) -> bool:
+    """Rounding alone can change its result. `yolo_box` zeroes the boxes below a threshold."""
+    return is_ranking(operator) or operator.name == "yolo_box"
+
+
 def _flattens(operator: Operator) -> bool:
     if operator.name == "cast":
         return not any(is_inexact(each.dtype) for each in operator.outputs)
-    return is_ranking(operator) or any(fnmatch.fnmatchcase(operator.name, e) for e in _FLATTENING)
+    return decides(operator) or any(fnmatch.fnmatchcase(operator.name, e) for e in _FLATTENING)
 
 
 def _some_values(array: Array) -> Array:

@@ -63,7 +63,8 @@ def _allowed(expected: Array, limit: Limit) -> Array:
         return np.zeros(expected.shape)
     atol = np.reshape(limit.atol, expected.shape) if np.ndim(limit.atol) else limit.atol
     unit = _COMPARE.largest_unmasked(expected) if limit.scaled else 1
-    return np.maximum(atol * unit + limit.rtol * _COMPARE.finite_sizes(expected), limit.floor)
+    allowed = atol * unit + limit.rtol * _COMPARE.finite_sizes(expected)
+    return np.asarray(np.maximum(allowed, limit.floor))
 
 
 def _sorted_scores(output: Array, allowed: Array) -> Iterator[tuple[Array, Array, int]]:

@@ -98,7 +98,7 @@ def _syntax_hint(text: str, error: ValueError) -> str:
 
 @functools.cache
 def _fields(shape: Any) -> _Fields:
-    return {field.name: field for field in msgspec.structs.fields(shape)}
+    return {field.encode_name: field for field in msgspec.structs.fields(shape)}
 
 
 def _convert(value: Any, shape: Any, key: Key) -> Any:

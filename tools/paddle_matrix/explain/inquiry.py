@@ -8,7 +8,7 @@ from paddle_matrix.check.causes import RouteResult, cited, route_results, what_h
 from paddle_matrix.check.examination import examine
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, OutOfTime, Route
-from paddle_matrix.check.ties import is_ranking
+from paddle_matrix.check.telling import decides
 from paddle_matrix.check.verdicts import judge_scores
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.explain.finding import Explanation, Finding, Unexplained, Workaround
@@ -149,7 +149,7 @@ class Inquiry:
         scores = judge_scores(self._examination.seen, route)
         if split is None or scores is None:
             return steps
-        if not scores.fault and not any(map(is_ranking, split.at)):
+        if not scores.fault and not any(map(decides, split.at)):
             return steps
         part = set((split.head if scores.fault else split.tail).operators)
         return [each for each in steps if each in part]

@@ -100,7 +100,7 @@ def how_it_fails(fault: Fault) -> Keys:
         how["timeout"] = max(math.floor(min(_HANG_SECONDS, fault.waited / 2) * 10) / 10, 0.1)
     elif fault.signal:
         how |= {"signal": fault.signal, "frame": frame}
-    elif fault.exception and fault.mismatch:
+    elif fault.mismatch:
         how |= {"exception": fault.exception, "mismatch": fault.mismatch}
     elif fault.exception:
         message = message_pattern(fault.message, fault.exception)
