@@ -189,7 +189,8 @@ def chunks(size: int) -> Iterator[slice]:
 
 def finite_sizes(values: Array) -> Array:
     """An infinite expected value must not make its allowance infinite."""
-    return np.where(np.isfinite(values), np.abs(values), 0)
+    sizes: Array = np.abs(values)
+    return sizes if np.isfinite(sizes).all() else np.where(np.isfinite(values), sizes, 0)
 
 
 def largest_unmasked(values: Array) -> float:
@@ -214,8 +215,8 @@ def _from_bfloat16(bits: Array) -> Array:
 def _absolute_error(actual: Array, expected: Array) -> Array:
     wide = np.result_type(expected.dtype, np.float64)
     with np.errstate(invalid="ignore", over="ignore"):  # equal infinities have no difference
-        difference = np.abs(actual.astype(wide) - expected.astype(wide))
-    return np.where(actual == expected, 0, difference)
+        difference: Array = np.abs(np.subtract(actual, expected, dtype=wide))
+    return np.where(actual == expected, 0, difference) if np.isnan(difference).any() else difference
 
 
 def _bits_differ(actual: Array, expected: Array) -> Array:

@@ -127,7 +127,8 @@ def allowance(expected: Array, unmoved: Array, nudged: Sequence[Array]) -> Array
 
 def _allowances(expected: Path, unmoved: Sequence[Path], nudged: Sequence[Path]) -> Iterator[Array]:
     wanted = arrays.load_arrays(expected)
-    runs = [arrays.load_arrays(each) for each in (*unmoved[:1], *nudged)]
+    # A file that is mapped twice counts twice.
+    runs = [wanted if e == expected else arrays.load_arrays(e) for e in (*unmoved[:1], *nudged)]
     if any(len(each) != len(wanted) for each in runs) or not nudged:
         runs = [wanted]
     for place, output in enumerate(wanted):

@@ -16,6 +16,12 @@ _WORDS = {
     ALREADY_BROKEN: "was already broken",
     SAFE: "is safe",
 }
+_PLURALS = {
+    BREAKS: "break",
+    UNPROVED: "are unproved",
+    ALREADY_BROKEN: "were already broken",
+    SAFE: "are safe",
+}
 _LEGEND = (
     "A loader is a way of running a model. Safe: on the new release it gives the numbers that the "
     "model gave on the old one. Breaks: it fails on the new release, and did not before. Already "
@@ -90,7 +96,8 @@ def headline(upgrades: Sequence[ModelUpgrade], is_green: bool) -> str:
     steps = {(each.old, each.new) for each in upgrades}
     step = " from Paddle {} to {}".format(*steps.pop()) if len(steps) == 1 else " Paddle"
     worst = [each.worst for each in upgrades]
-    counts = ", ".join(f"{worst.count(e)} {e.replace('-', ' ')}" for e in _WORDS if e in worst)
+    counted = ((worst.count(each), each) for each in _WORDS if each in worst)
+    counts = ", ".join(f"{n} {(_WORDS if n == 1 else _PLURALS)[each]}" for n, each in counted)
     start = "SAFE" if is_green else "NOT SAFE"
     return f"{start} to upgrade{step}: {counts}, of {plural(len(upgrades), 'model')}"
 
