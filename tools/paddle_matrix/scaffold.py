@@ -26,7 +26,7 @@ from paddle_matrix.files import write_atomically
 from paddle_matrix.project.git import ask_git, default_branch
 from paddle_matrix.project.survey import survey
 from paddle_matrix.results.store import DEFAULT_RESULTS, RECORD_FILE
-from paddle_matrix.text import quoted, say
+from paddle_matrix.text import plural, quoted, say
 
 PIPELINES = {
     "github": (".github/workflows/paddle-matrix.yml", "github.yml"),
@@ -64,6 +64,8 @@ def create_project(
     url = _as_url(source)
     releases = load_matrix(resources.DEFAULT_MATRIX).file.release
     checks = list(_check_entries(folder, [each.version for each in releases]))
+    if checks and not (folder / "matrix.toml").exists():
+        say(f"matrix.toml gets a [[check]] entry for {plural(len(checks), 'export')}: nox -s check")
     matrix = _whole_matrix(bool(checks)) if full else _short_matrix(folder, checks)
     files = {
         "matrix.toml": f"{matrix}\n{_render('checks.toml.in', checks=checks)}",

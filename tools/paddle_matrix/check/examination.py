@@ -48,6 +48,7 @@ class Examination:
             model.export, model.samples.files, model.expected, bool(model.expect)
         )
         self.seen = Observations(whole, model.tolerance, self.cells)
+        self.seen.old_release = model.upgrade.old.axes["paddle"] if model.upgrade else ""
         self.split: telling.Split | None = None
         self._is_prepared = False
         self._lock = threading.RLock()  # cells that work side by side share the reference

@@ -85,9 +85,7 @@ def upgrade_of(examination: Examination, results: Sequence[RouteResult]) -> Mode
         model.upgrade.old.axes["paddle"],
         model.upgrade.new.axes["paddle"],
         verdicts={loader: verdict(loader) for loader in new or model.loaders},
-        symptoms=list(
-            dict.fromkeys(word_for(e.verdict) for e in new.values() if not e.verdict.is_green)
-        ),
+        symptoms=list(dict.fromkeys(word_for(e.verdict) for e in new.values() if e.verdict.fault)),
         mended=[name for name, each in old.items() if each.verdict.fault and verdict(name) == SAFE],
     )
 

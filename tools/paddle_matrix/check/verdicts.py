@@ -64,6 +64,7 @@ class Observations:
     # The rest of the graph, with what the reference makes of each route's own scores.
     replays: dict[Route, ModelUnderTest] = field(default_factory=dict)
     alone: dict[tuple[Route, int], RunOutput] = field(default_factory=dict)  # by run
+    old_release: str = ""  # of an upgrade, which alone may give the reference
     trials: set[Route] = field(default_factory=set)  # of workarounds, among the runs
     doubt: Doubt | None = None  # about every route
 
@@ -160,6 +161,9 @@ def are_independent(one: Route, other: Route) -> bool:
 def _doubt(seen: Observations, route: Route, scores: Judgement | None) -> Doubt | None:
     reference, graph = seen.reference, seen.model.export.graph
     if not seen.model.expected:
+        if reference is None and seen.old_release:
+            why = f"it runs, but {seen.old_release} gives no outputs to compare with"
+            return unproved(why, "Give a later --from, or check one release alone with --on.")
         if reference is None:
             return unproved("it runs, but no reference does", _FIND_A_REFERENCE)
         if not (reference.witness or are_independent(route, reference.route)):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from paddle_matrix.cli import flags
 from paddle_matrix.cli.output import show_grid
+from paddle_matrix.text import say
 
 
 def define(command: flags.Command) -> None:
@@ -38,5 +39,10 @@ def define(command: flags.Command) -> None:
 
 def _check(given: Namespace) -> int:
     from paddle_matrix.commands.check import CheckOptions, check
+    from paddle_matrix.grid.views import headline
 
-    return show_grid(check(flags.options_of(CheckOptions, given)), given.format, given.output)
+    grid = check(flags.options_of(CheckOptions, given))
+    status = show_grid(grid, given.format, given.output)
+    if given.output:
+        say(f"{headline(grid)}. The report is in {given.output}")
+    return status

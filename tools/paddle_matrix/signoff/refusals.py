@@ -113,7 +113,12 @@ def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
             fix = _again(cell, kind)
             if not column.changed and status is not Status.BROKEN and cell.device.probe:
                 fix = f"It needs a machine with {cell.axes['device']}. {fix}"
-            yield Refusal(status, cell.id, column.reason, fix)
+            # The column's reason is that of its worst kind.
+            record = column.records.get(kind)
+            reason = record.reason if record else "planned, but no result came"
+            yield Refusal(
+                status, cell.id, column.reason if status is column.status else reason, fix
+            )
     for kind, anew in column.anew.items():
         if anew.problem:
             yield Refusal(EVIDENCE, cell.id, anew.problem, "Sign off where that file is.")
