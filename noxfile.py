@@ -10,6 +10,7 @@
 #     "packaging>=24.2",
 #     "pathspec>=0.12",
 #     "platformdirs>=4.3",
+#     "protobuf>=6.32",
 #     "pyyaml>=6.0",
 #     "rich>=13.9",
 #     "shtab>=1.7",

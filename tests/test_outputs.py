@@ -28,7 +28,7 @@ def project(cli):
     shutil.copytree(MODEL, "mlp")
     cli("grid", "-o", "nights/1.json")
     cli(*SIGNOFF.split(), "-o", "record")
-    for name in ("dist/SHA256SUMS", "site/grid.html", "site/explanation.html", "site/grid.json"):
+    for name in ("dist/SHA256SUMS", "site/grid.html", "site/grid.json"):
         write(name, f"{'0' * 64}  the user's own")
     write(f"mine/{AST}/junit.xml", "<testsuites name='pytest tests'/>")
 
@@ -50,7 +50,7 @@ def project(cli):
         (f"{SIGNOFF} --baseline record/grid.json -o record", "is an input"),
         (f"{SIGNOFF} -o dist", "dist/SHA256SUMS would be replaced"),
         (f"{SIGNOFF} -o site", "site/grid.json would be replaced"),
-        ("explain mlp -o site", "site/explanation.html would be replaced"),
+        ("convert mlp --to 3.3 -o site", "site holds files already"),
         (f"run {AST} --results site", "site/grid.html would be replaced"),
         (f"run {AST} --results mine", "junit.xml would be replaced"),
         (f"census {AST} --results site", "site/grid.html would be replaced"),

@@ -143,6 +143,27 @@ def weight_places(program: Any, scope: Any) -> list[Any]:
 
 
 @functools.cache
+def serialize_pir_program(program: Any, file: str) -> None:
+    """3.0 has to be told its own format's version."""
+    from paddle.base import core
+
+    needs_version = "pir_version: int," in core.serialize_pir_program.__doc__
+    core.serialize_pir_program(program, file, **({"pir_version": 1} if needs_version else {}))
+
+
+def fill_in_attributes(operator: Any) -> None:
+    """Of a legacy operator: its empty slots, its defaults, and what only passes and oneDNN read."""
+    from paddle.base import core, framework
+
+    for slot in framework.OpProtoHolder.instance().get_op_proto(operator.type()).inputs:
+        if slot.name not in operator.input_names():
+            operator.set_input(slot.name, [])
+    for name, value in core.get_op_extra_attrs(operator.type()).items():
+        if not operator.has_attr(name):
+            operator._set_attr(name, value)
+    operator.check_attrs()
+
+
 def features() -> dict[str, bool]:
     """What a wheel may lack. Apple Silicon's has no oneDNN."""
     from paddle.base import core

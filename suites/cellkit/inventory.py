@@ -57,6 +57,10 @@ def input_names(prefix: Path, cell: Cell) -> list[str]:
     return list(paddle.base.core.ProgramDesc(file.read_bytes()).get_feed_target_names())
 
 
+def legacy_output_names(file: Path) -> list[str]:
+    return list(paddle.base.core.ProgramDesc(file.read_bytes()).get_fetch_target_names())
+
+
 def _forward(names: Iterable[str]) -> list[str]:
     """An operator and its in-place twin are one."""
     kept = (name for name in names if "_grad" not in name and not name.startswith("_"))

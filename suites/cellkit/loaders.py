@@ -38,6 +38,7 @@ class Loader(NamedTuple):
     opt_in: bool = False  # only for the commands that take --loader, and when it is named
     api: str = ""  # how a script of its own would load the model; the Predictor takes `configure`
     needs: str = ""  # what not every wheel has: a name in `compat.features`
+    reads_json: bool = True
     # Calls on the Predictor's `config`, by PaddleX's name for the model and whether it is a .json.
     settings: Callable[[str, bool], Sequence[str]] | None = None
 
@@ -110,6 +111,21 @@ _TABLE: Sequence[Loader] = [
         optimises=True,
         opt_in=True,
         api="onnx",
+    ),
+    Loader(
+        "openvino",
+        "cellkit.openvino_loader:load_openvino",
+        _BOTH_FORMATS,
+        devices=("cpu",),
+        packages=(
+            "openvino==2026.5.1; python_version >= '3.11'",
+            "openvino==2026.4.1; python_version == '3.10'",
+            "openvino==2025.3.0; python_version == '3.9'",
+        ),
+        optimises=True,
+        opt_in=True,
+        api="openvino",
+        reads_json=False,
     ),
 ]
 

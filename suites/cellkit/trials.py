@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -16,8 +17,10 @@ from cellkit import array_folders, compat
 from cellkit.cell import current_cell
 from cellkit.loaders import ALL_LOADERS
 from cellkit.loading import Run
+from cellkit.tensors import flatten, to_tensors
 
 _WARM_UP_PASSES, _FEWEST_PASSES, _MOST_PASSES, _TIMING_SECONDS = 1, 3, 200, 0.25
+_STATISTIC = re.compile(r"(batch_norm|bn).*(\.w_[12]|mean|variance)")
 
 
 def run_export(runs: Sequence[dict[str, Any]], fresh: bool, **route: Any) -> str:
@@ -64,6 +67,19 @@ def time_export(inputs: Sequence[str], **route: Any) -> dict[str, Any]:
     ):
         passes.append(one_pass())
     return {"load": loading, "runs": [e / len(samples) for e in passes], "peak": _peak_bytes()}
+
+
+def count_gradients(prefix: str, inputs: str) -> tuple[int, int]:
+    """How many of the loaded model's parameters a backward pass reaches, and how many it has."""
+    layer = paddle.jit.load(prefix)
+    layer.train()
+    outputs = flatten(layer(*to_tensors(array_folders.load(Path(inputs)))))
+    sums = [each.astype("float32").sum() for each in outputs if each.is_floating_point()]
+    if learning := [each for each in sums if not each.stop_gradient]:
+        paddle.add_n(learning).backward()
+    # A BatchNorm's statistics are stored as parameters, and never get a gradient.
+    weights = [each for each in layer.parameters() if not _STATISTIC.search(each.name)]
+    return sum(each.grad is not None for each in weights), len(weights)
 
 
 def _loading(

@@ -1,14 +1,17 @@
 """Reading and cutting graphs, on real exports of both formats."""
 
+import json
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paddle_matrix.exports import legacy, pir, protobuf
+from paddle_matrix.exports import legacy, pir
 from paddle_matrix.exports.cutting import Cutter
 from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.legacy_editing import LegacyEditor
+from paddle_matrix.exports.pir_editing import PirEditor
 from paddle_matrix.exports.staging import read_graph
 
 GRAPHS = ["pir-3.3.1/{}/model.json", "legacy-2.6.2/{}/model.pdmodel"]
@@ -48,10 +51,13 @@ def test_a_piece_has_none_of_the_owners_source_lines(exported):
     assert b"small.py" not in graph.encode(graph)
 
 
-@given(st.lists(st.tuples(st.integers(1, 3000), st.integers(-(2**63), 2**63 - 1) | st.binary())))
-def test_protobuf_reads_what_it_wrote(fields):
-    decoded = protobuf.decode(protobuf.encode(*fields))
-    for number, values in decoded.items():
-        plain = [protobuf.signed(each) if isinstance(each, int) else each for each in values]
-        assert plain == [value for field, value in fields if field == number]
-    assert decoded.keys() == {number for number, _ in fields}
+@pytest.mark.paddle
+@pytest.mark.parametrize("name", ["sound/branching", "sound/LSTM", "planted/constants"])
+def test_an_editor_keeps_what_it_does_not_edit(exported, name):
+    text, data = (Path(exported, each.format(name)).read_bytes() for each in GRAPHS)
+    assert json.loads(PirEditor(text).encode()) == json.loads(text)
+    from_a_later_release = b"\xa2\x06\x03new"  # the field 100
+    written = LegacyEditor(data + from_a_later_release).encode()
+    assert written.endswith(from_a_later_release)
+    assert len(written) == len(data + from_a_later_release)
+    assert outline(legacy.read(written)) == outline(legacy.read(data))

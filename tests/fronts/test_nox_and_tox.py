@@ -174,7 +174,7 @@ def test_tox_installs_the_environments_alone_and_fails_where_it_cannot(tiny, cli
         ("exchange", ["*-1.0"], ["1.0"]),
         ("census", ["*-1.0", "--writer", "*-2.0"], ["1.0", "2.0"]),
         ("check", [], ["2.0"]),
-        ("check", ["--reference", "pir-cpu-ast-1.0:jit"], ["2.0", "1.0"]),
+        ("check", ["--reference", "pir-cpu-ast-1.0:jit"], ["1.0", "2.0"]),
     ],
 )
 def test_each_session_installs_for_its_own_cells(cli, monkeypatch, session, arguments, versions):

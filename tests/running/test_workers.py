@@ -246,7 +246,7 @@ def test_a_share_may_be_empty_but_not_lost(tmp_path, two_cores, second_share, st
 
 
 def test_a_crash_whose_handler_deadlocks_is_a_crash_and_not_a_hang(tmp_path, monkeypatch):
-    monkeypatch.setattr("paddle_matrix.running.monitor._GLANCE_SECONDS", 0.1)
+    monkeypatch.setattr("paddle_matrix.running.worker._GLANCE_SECONDS", 0.1)
     suite = """
     import faulthandler
     def test_stuck():

@@ -29,9 +29,10 @@ from paddle_matrix.check.verdicts import (
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.exports.arrays import is_inexact
+from paddle_matrix.results.fault import Fault
 from paddle_matrix.running.batch import side_by_side
 from paddle_matrix.running.calls import CellCalls
-from paddle_matrix.text import plural, say
+from paddle_matrix.text import plural
 
 _MAX_SPLITS, _MAX_TRIED_ALONE = 3, 3
 
@@ -50,6 +51,7 @@ class Examination:
         self.seen = Observations(whole, model.tolerance, self.cells)
         self.seen.old_release = model.upgrade.old.axes["paddle"] if model.upgrade else ""
         self.split: telling.Split | None = None
+        self.failures: list[Fault] = []  # of the routes that were tried as a reference
         self._is_prepared = False
         self._lock = threading.RLock()  # cells that work side by side share the reference
 
@@ -98,11 +100,14 @@ class Examination:
             search = SampleSearch(self.model, self._runner, fresh)
             self.samples, ran = search.best(ran)
             seen.model = dataclasses.replace(seen.model, inputs=self.samples.files)
-        if judge(ran, dataclasses.replace(seen.model, expected=None), seen.tolerance).fault:
+        if fault := judge(
+            ran, dataclasses.replace(seen.model, expected=None), seen.tolerance
+        ).fault:
+            self.failures.append(fault)
             return
         seen.candidates[route] = ran
         if seen.model.expected:
-            if self._measured(lambda: judge(ran, seen.model, seen.tolerance), seen.model).fault:
+            if self.measured(lambda: judge(ran, seen.model, seen.tolerance), seen.model).fault:
                 del seen.candidates[route]
             return
         for other in (*plain_routes(route.cell, self.model), *self.routes(route.cell)):
@@ -111,9 +116,9 @@ class Examination:
             for candidate in seen.candidates if other in seen.runs else ():
                 model = seen.held_to(seen.candidates[candidate])
                 compare = functools.partial(judge, seen.runs[other], model, seen.tolerance)
-                self._measured(compare, model, candidate)
+                self.measured(compare, model, candidate)
 
-    def _prepare(self) -> None:
+    def prepare(self) -> None:
         """Once the reference is known: how much its outputs tell, and what else has to be run."""
         seen, reference = self.seen, self.seen.reference
         with self._lock:
@@ -164,8 +169,8 @@ class Examination:
         if is_trial:
             seen.trials.add(route)
         self._run(route, limit)
-        self._prepare()
-        found = self._measured(lambda: judge_outputs(seen, route), seen.whole)
+        self.prepare()
+        found = self.measured(lambda: judge_outputs(seen, route), seen.whole)
         if seen.scores and not seen.runs[route].fault:
             witness = seen.reference and seen.reference.witness
             is_reference = seen.reference and route == seen.reference.route
@@ -188,7 +193,7 @@ class Examination:
         assert scores is not None
         if route not in seen.score_runs:
             seen.score_runs[route] = self._runner.run(route, scores.export, scores.inputs)
-        return not self._measured(lambda: judge_scores(seen, route) or Judgement(), scores).fault
+        return not self.measured(lambda: judge_scores(seen, route) or Judgement(), scores).fault
 
     def _replay(self, route: Route) -> None:
         seen, split = self.seen, self.split
@@ -199,8 +204,8 @@ class Examination:
         tail = piece_of(split.tail, self.model.export, values, self._runner)
         if replay := self._as_the_reference_runs(tail):
             seen.replays[route] = replay
-            self._measured(lambda: judge_outputs(seen, route), seen.whole)
-            self._measured(lambda: judge_outputs(seen, route), replay)
+            self.measured(lambda: judge_outputs(seen, route), seen.whole)
+            self.measured(lambda: judge_outputs(seen, route), replay)
 
     def _try_alone(self, route: Route) -> None:
         """The sample that failed; and where that was the first, some of those after it."""
@@ -214,14 +219,16 @@ class Examination:
                 ran = self._runner.run(route, seen.model.export, [Run(seen.model.inputs[run], run)])
                 seen.alone[route, run] = ran
 
-    def _measured(
+    def measured(
         self, judging: Callable[[], Judgement], model: ModelUnderTest, by: Route | None = None
     ) -> Judgement:
         """With the rounding of the model's outputs measured, if the judgement depends on that."""
         if judging().is_unmeasured:
             with self._lock:
                 reference = self.seen.reference
-                own = reference.ran.outputs if reference and model.is_users_word else model.expected
+                # Given outputs differ from the reference's by more than the nudge.
+                is_given = model is self.seen.model
+                own = reference.ran.outputs if reference and is_given else model.expected
                 rounding.measure(
                     self._runner, by or (reference.route if reference else None), model, own or ()
                 )
@@ -251,7 +258,7 @@ def examine(
         own = [each for each in examinations if cell in each.cells]
         if cell.supported and cell not in announced:
             announced.add(cell)
-            say(f"{cell.id}: checking {plural(len(own), 'model')}")
+            runner.tell(f"{cell.id}: checking {plural(len(own), 'model')}")
         return own
 
     def work(cell: Cell) -> None:

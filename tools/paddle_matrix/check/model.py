@@ -137,7 +137,13 @@ class _Preparation:
             if about and not (self._given[name] or expect):
                 listed = _listed_shapes(about, graph, remarks)
             given = listed or self._given[name]
-            sampler = Sampler(graph, given, export.folder, vary=not expect, grow_batch=bool(listed))
+            sampler = Sampler(
+                graph,
+                given,
+                export.folder,
+                vary=not expect,
+                grow=bool(listed) or request.changes_sizes,
+            )
             samples = sampler.samples(sampler.sizes)
             tolerances = [*flag("--rtol", *request.rtol), *flag("--atol", *request.atol)]
             yield Model(

@@ -28,6 +28,7 @@ from paddle_matrix.files import MIB, read_text
 from paddle_matrix.results.fault import Fault
 from paddle_matrix.running.calls import Answer, CellCalls, CellPool
 from paddle_matrix.running.findings import Broken
+from paddle_matrix.text import say
 
 # The loaders that run no optimisation pass, in the order in which they are trusted.
 PLAIN_LOADERS = [name for name, each in ALL_LOADERS.items() if each.api and not each.optimises]
@@ -82,7 +83,8 @@ class Route:
 
     def reads(self, graph: Graph) -> bool:
         """Whether it is meant to read that format at all."""
-        if graph.suffix == PIR and not self.cell.reads_json:
+        reads_json = self.cell.reads_json and ALL_LOADERS[self.loader].reads_json
+        if graph.suffix == PIR and not reads_json:
             return False
         return graph.ir == self.cell.axes["ir"] or reads_other_format(self.loader)
 
@@ -138,6 +140,7 @@ class ExportRunner:
     scratch: Path
     timeout: float
     deadline: float = math.inf  # on the monotonic clock
+    is_quiet: bool = False
     _outputs: dict[tuple[Path, Path], list[Path]] = field(default_factory=dict)
 
     def require_time(self) -> float:
@@ -145,6 +148,10 @@ class ExportRunner:
         if (left := self.deadline - time.monotonic()) <= 0:
             raise OutOfTime
         return left
+
+    def tell(self, progress: str) -> None:
+        if not self.is_quiet:
+            say(progress)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
@@ -189,6 +196,9 @@ class ExportRunner:
                 return other
         earlier.append(outputs)
         return outputs
+
+    def call(self, cell: Cell, function: str, /, **arguments: object) -> Answer:
+        return self.calls(cell).call(function, self.timeout, **arguments)
 
     def measure(
         self, route: Route, export: Export, inputs: Sequence[Path]
@@ -237,10 +247,13 @@ def _with_cause_from_log(fault: Fault, log: str) -> Fault:
 
 @contextlib.contextmanager
 def open_runner(
-    matrix: Matrix, timeout: float | None, deadline: float = math.inf
+    matrix: Matrix,
+    timeout: float | None,
+    deadline: float = math.inf,
+    modules: Sequence[str] = ("cellkit.trials",),
 ) -> Iterator[ExportRunner]:
     with (
         tempfile.TemporaryDirectory(prefix="paddle-matrix-") as name,
-        CellPool(matrix, ["cellkit.trials"]) as pool,
+        CellPool(matrix, modules) as pool,
     ):
         yield ExportRunner(matrix, pool, Path(name), timeout or matrix.file.timeout, deadline)

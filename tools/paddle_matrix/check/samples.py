@@ -76,7 +76,7 @@ class Sampler:
     """What is given once for an input serves every sample. Without `vary`, samples are repeated.
 
     Sizes that were given stay as they are, but a very large sample is repeated only in part. With
-    `grow_batch`, one more sample has a larger batch.
+    `grow`, one more sample has other sizes where all that were given are the same.
     """
 
     def __init__(
@@ -86,7 +86,7 @@ class Sampler:
         folder: Path,
         *,
         vary: bool,
-        grow_batch: bool = False,
+        grow: bool = False,
     ) -> None:
         inputs = graph.inputs
         self._inputs, self._folder, self._vary = inputs, folder, vary
@@ -96,11 +96,16 @@ class Sampler:
         self._count = _count_samples(self._sources)
         self._made: dict[object, Sample] = {}
         self._given_shapes = {e: [*map(_shape_of, own)] for e, own in self._sources.items() if own}
-        batches = {s[0] for e, own in self._given_shapes.items() for s in own if _is_open(e, 0)}
-        self._grows = vary and grow_batch and len(batches) == 1
+        steady = {
+            axis
+            for each, own in self._given_shapes.items()
+            for axis in range(len(each.shape))
+            if _is_open(each, axis) and len({shape[axis] for shape in own}) == 1
+        }
+        self._grows = vary and grow and bool(steady)
         self.changed_run = self._count if self._grows else 1
         free = (a for e in self.guessed for a in range(len(e.shape)) if self._is_free(e, a))
-        self.open_axes = frozenset({0} if self._grows else free if vary else ())
+        self.open_axes = frozenset({*steady, *free} if self._grows else free if vary else ())
         self.long_axis = (
             self._long_axis() if vary and self._count == 1 and not self._grows else None
         )
@@ -146,7 +151,7 @@ class Sampler:
         first, second, changed = sizes
         shapes = {each: own[run % len(own)] for each, own in self._given_shapes.items()}
         if self._grows and changed:
-            shapes |= {e: (s[0] + 1, *s[1:]) for e, s in shapes.items() if _is_open(e, 0)}
+            shapes = {each: _grown(each, own, changed) for each, own in shapes.items()}
         if changed and self.long_axis is not None:
             shapes = {each: _part_of(each, own, self.long_axis) for each, own in shapes.items()}
 
@@ -183,8 +188,7 @@ class Sampler:
         dtype_of(each)
         own, shape = self._sources[each], shapes[each]
         if own and not isinstance(source := own[run % len(own)], tuple):
-            part = source[tuple(map(slice, shape))] if shape else source
-            return _varied(each, part, run // self._count)
+            return _varied(each, _resized(source, shape), run // self._count)
         image = next((other for other in shapes.values() if len(other) == 4), None)
         if image and _is_about_image(each):
             sides = image[1:3] if image[3] <= 4 < image[1] else image[2:]
@@ -222,6 +226,19 @@ def _count_samples(sources: dict[Value, list[Array | Shape]]) -> int:
 
 def _is_open(each: Value, axis: int) -> bool:
     return axis < len(each.shape) and each.shape[axis] < 0
+
+
+def _grown(each: Value, shape: Shape, axes: frozenset[int]) -> Shape:
+    steps = {axis: GUESSED_DIMENSION if axis else 1 for axis in axes if _is_open(each, axis)}
+    return tuple(size + steps.get(axis, 0) for axis, size in enumerate(shape))
+
+
+def _resized(array: Array, shape: Shape) -> Array:
+    """Cut off, or continued from its start."""
+    for axis, size in enumerate(shape):
+        if size != array.shape[axis] and array.size:
+            array = array.take(np.arange(size), axis, mode="wrap")
+    return array
 
 
 def _part_of(each: Value, shape: Shape, axis: int) -> Shape:

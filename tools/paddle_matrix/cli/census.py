@@ -43,6 +43,8 @@ def define(command: flags.Command) -> None:
     sub.add_argument(
         "--seed", type=flags.whole(0, _MAX_SEED), metavar="S", help="of the graphs; default: 0"
     )
+    converting = "take the cases through each step of `convert`; `-- -k TEXT` picks some"
+    sub.add_argument("--convert", action="store_true", help=converting)
     flags.add_running(sub, "workers, among which each cell is split")
     flags.add_known_issues(sub)
     flags.add_wheel(sub)

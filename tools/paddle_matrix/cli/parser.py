@@ -10,6 +10,7 @@ from paddle_matrix.cli import (
     bisect,
     census,
     check,
+    convert,
     doctor,
     envs,
     exchange,
@@ -29,6 +30,7 @@ _EXAMPLES = """\
 paddle-matrix run pir-cpu                 does save and load work under PIR on the CPU?
 paddle-matrix check exported/model        on which releases does my model work?
 paddle-matrix explain exported/model      why does it not, and what can I do?
+paddle-matrix convert exported/model --to 3.3 -o new     give me one that works there
 paddle-matrix grid --format html -o grid.html
 paddle-matrix signoff --policy cpu        may the newest release ship?
 
@@ -80,8 +82,8 @@ def build_parser() -> Parser:
         _add_matrix(sub, argparse.SUPPRESS)
         return sub
 
-    running = (run, grid, history, signoff, plan, exchange, census, check, explain, bisect)
-    for module in (listing, *running, known_issues, envs, doctor, housekeeping):
+    running = (run, grid, history, signoff, plan, exchange, census, check, explain)
+    for module in (listing, *running, convert, bisect, known_issues, envs, doctor, housekeeping):
         module.define(command)
     return parser
 

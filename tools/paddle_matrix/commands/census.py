@@ -5,22 +5,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from paddle_matrix import system
 from paddle_matrix.census import rounds
+from paddle_matrix.census.conversions import MODULES, ConversionCensus
 from paddle_matrix.census.hunting import hunt
+from paddle_matrix.check.routes import open_runner
 from paddle_matrix.commands.options import flag
 from paddle_matrix.commands.run import BatchOptions, leave_page
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR, LOADERS, require_loaders
 from paddle_matrix.config.matrix import Matrix
-from paddle_matrix.errors import UsageError
+from paddle_matrix.errors import MatrixError, UsageError
 from paddle_matrix.exchange.archive import CENSUS_FOLDER, require_own_folder, writers_in
 from paddle_matrix.grid.merge import grid_of
 from paddle_matrix.grid.model import Grid
-from paddle_matrix.kinds import CENSUS, RANDOM
+from paddle_matrix.kinds import CENSUS, CONVERSIONS, RANDOM
 from paddle_matrix.kinds.census import CASES_ALONE
-from paddle_matrix.results.store import write_empty_shard
+from paddle_matrix.results.model import Result, decide
+from paddle_matrix.results.store import write_empty_shard, write_result
+from paddle_matrix.running.batch import await_results
 from paddle_matrix.running.cell import Run
+from paddle_matrix.running.findings import Broken
 from paddle_matrix.running.job import Job
+from paddle_matrix.running.records import as_it_ran, pending_record
 from paddle_matrix.running.repeating import Invocation
 
 
@@ -31,6 +40,7 @@ class CensusOptions(BatchOptions):
     loader: Sequence[str] = ()
     random: int | None = None  # how many graphs, in place of the cases
     seed: int | None = None
+    convert: bool = False
 
     def words(self) -> list[str]:
         reading = [*flag("--writer", *self.writer), *flag("--archive", self.archive)]
@@ -50,6 +60,8 @@ def census(options: CensusOptions) -> Grid | None:
     cells = matrix.exchange_cells(named) if options.patterns else _default_cells(matrix, named)
     if not cells:
         raise UsageError("Every cell named is unsupported. `paddle-matrix list` gives the reasons.")
+    if options.convert:
+        return _conversions(options, matrix, cells)
     planned = kind.cells(matrix, plan) if options.plan else []
     archive = options.archive and options.archive / CENSUS_FOLDER
     writers = _writers(options.writer, matrix, archive)
@@ -83,7 +95,48 @@ def census(options: CensusOptions) -> Grid | None:
     return leave_page(grid_of(results), options.results)
 
 
+def _conversions(options: CensusOptions, matrix: Matrix, cells: Sequence[Cell]) -> Grid:
+    """By default for the newest release."""
+    cells = [each for each in cells if each.axes["ir"] == "pir" and each.device.place == "cpu"]
+    cells = cells if options.patterns else [c for c in cells if c.axes["paddle"] == matrix.newest]
+    if not cells:
+        raise UsageError("--convert needs a CPU cell with PIR, as in pir-cpu-ast-3.3.1. Name one.")
+    asked = options.pytest_arguments
+    if len(asked) % 2 or any(each != "-k" for each in asked[::2]):
+        raise UsageError("--convert runs no pytest. After `--` it takes only `-k TEXT`.")
+    filters, entries = [" ".join(asked)] if asked else [], options.entries(matrix)
+    pending = {
+        cell: pending_record(
+            CONVERSIONS, matrix, cell, command=CONVERSIONS.command.format(cell.id), filters=filters
+        )
+        for cell in cells
+    }
+    folders = {cell: CONVERSIONS.folder(options.results, cell.id) for cell in cells}
+    await_results(options.results, {folders[cell]: pending[cell] for cell in cells})
+    results = []
+    for cell in cells:
+        counting = ConversionCensus(matrix, cell, entries, options.timeout, asked[1::2])
+        with open_runner(matrix, options.timeout, modules=MODULES) as runner:
+            try:
+                cases = counting.run(runner, min(options.jobs, system.usable_cores()))
+            except Broken as broken:
+                raise MatrixError(f"--convert: a cell cannot run: {broken}") from None
+            calls, verdict = runner.calls(cell), decide(cases)
+        record = as_it_ran(
+            pending[cell], cell, calls.environment, calls.launcher.variables, calls.observed
+        )
+        record = replace(record, status=verdict.status, reason=verdict.reason)
+        results.append(calls.secrets.scrub_result(Result(record, cases)))
+        write_result(folders[cell], results[-1])
+    return leave_page(grid_of(results), options.results)
+
+
 def _refuse_mistakes(options: CensusOptions) -> None:
+    others = (options.random, options.writer, options.archive, options.loader, options.shard)
+    if options.convert and (any(others) or options.resume):
+        raise UsageError(
+            "--convert takes only cells, -j, --results, --timeout and --wheel. Drop the rest."
+        )
     if options.archive:
         require_own_folder(options.archive)
     if options.seed is not None and not options.random:

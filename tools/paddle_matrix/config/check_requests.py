@@ -33,6 +33,7 @@ class Request:
     reference: str | None = None
     rtol: Sequence[str] = ()  # each a number, or as in 1=0.01 for one output
     atol: Sequence[str] = ()
+    changes_sizes: bool = False  # also those that were given, in one more run
     entry: str = ""  # the digest of the `[[check]]` entry that asks for just this
 
     @property

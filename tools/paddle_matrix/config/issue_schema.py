@@ -108,6 +108,15 @@ class Cure(Table, frozen=True, kw_only=True):
     cells: Selectors = {}  # where it works
 
 
+class Repair(Table, frozen=True, kw_only=True):
+    """How `convert` rewrites a model that has the fault."""
+
+    operators: _Words  # a pattern
+    how: Literal[
+        "not-in-place", "copy-result", "copy-operand", "channels-first", "float64", "float32"
+    ]
+
+
 class KnownIssue(IssueMatcher, frozen=True, kw_only=True):
     id: _Id
     intermittent: bool = False  # a memory error: its tests may also pass
@@ -118,6 +127,7 @@ class KnownIssue(IssueMatcher, frozen=True, kw_only=True):
     workaround: _Words
     example: str = ""  # a line of the census's language, or a script beside the entry's file
     cure: Cure | None = None
+    repair: Repair | None = None
     no_cure: Literal["none", "another-release"] | None = None
     upstream: Annotated[
         str, Meta(pattern=r"^(https?://[^\s<>]+)?$", description="A link to Paddle's tracker.")

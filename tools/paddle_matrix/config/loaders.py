@@ -16,6 +16,7 @@ class LoaderFacts(Protocol):
     optimises: bool
     api: str
     needs: str
+    reads_json: bool
     settings: Callable[[str, bool], Sequence[str]] | None
 
     def runs_on(self, place: str) -> bool: ...

@@ -8,8 +8,6 @@ from paddle_matrix.check.causes import RouteResult, cited, route_results, what_h
 from paddle_matrix.check.examination import examine
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, OutOfTime, Route
-from paddle_matrix.check.telling import decides
-from paddle_matrix.check.verdicts import judge_scores
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.explain.finding import Explanation, Finding, Unexplained, Workaround
 from paddle_matrix.explain.first_aid import first_aid
@@ -116,7 +114,7 @@ class Inquiry:
             self._give_up(result, why)
             return
         own = [each for each in self.explanation.findings if self._shows(each, route)]
-        steps = self._suspects(route)
+        steps = self._prober.suspects(route)
         for earlier in own:
             steps = _without(steps, earlier, and_their_like=bool(earlier.repeats))
         if not own:
@@ -142,17 +140,6 @@ class Inquiry:
             if route in each.other_routes and each.workaround:
                 cured = each.workaround.applied_to(route)
                 each.other_routes[route] = prober.cures_whole(cured, each.failing.fault)
-
-    def _suspects(self, route: Route) -> Sequence[Operator]:
-        """No piece runs across a ranking, where rounding alone can change the result."""
-        split, steps = self._examination.split, self._prober.cutter.steps
-        scores = judge_scores(self._examination.seen, route)
-        if split is None or scores is None:
-            return steps
-        if not scores.fault and not any(map(decides, split.at)):
-            return steps
-        part = set((split.head if scores.fault else split.tail).operators)
-        return [each for each in steps if each in part]
 
     def _why_not(self, fault: Fault) -> str:
         if not self._model.export.is_cuttable:
@@ -265,7 +252,7 @@ class Inquiry:
             return False
         remedies = dict.fromkeys(each.cures[0] for each in own if each.cures)
         avoiding = Workaround(list(remedies), None, None).applied_to(route)
-        failing = self._any_failure(avoiding, self._suspects(route))
+        failing = self._any_failure(avoiding, self._prober.suspects(route))
         another = self._isolate(avoiding, failing) if failing else None
         if another is None or another in own:
             return False

@@ -10,6 +10,8 @@ from paddle_matrix.check.examination import Examination
 from paddle_matrix.check.judging import Judgement, judge
 from paddle_matrix.check.pieces import piece_of, values_of
 from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, ModelUnderTest, Route, RunOutput
+from paddle_matrix.check.telling import decides
+from paddle_matrix.check.verdicts import judge_scores
 from paddle_matrix.exports import arrays
 from paddle_matrix.exports.cutting import Cutter
 from paddle_matrix.exports.graph import Operator, Value
@@ -52,6 +54,17 @@ class Prober:
         patient = max(_PATIENCE * seconds, _SHORTEST_LIMIT)
         self._limit_of_hang = min(patient, runner.timeout) if reference else runner.timeout
         self._values = values_of(self.model.export.graph.inputs, self.whole.inputs)
+
+    def suspects(self, route: Route) -> Sequence[Operator]:
+        """No piece runs across a ranking, where rounding alone can change the result."""
+        split, steps = self._examination.split, self.cutter.steps
+        scores = judge_scores(self._examination.seen, route)
+        if split is None or scores is None:
+            return steps
+        if not scores.fault and not any(map(decides, split.at)):
+            return steps
+        part = set((split.head if scores.fault else split.tail).operators)
+        return [each for each in steps if each in part]
 
     def failing(
         self,

@@ -53,6 +53,9 @@ class Graph:
     numbers_in: Callable[[Operator], Mapping[str, Numbers]] = field(repr=False)  # by attribute
     # What `encode` writes in place of those.
     stand_ins: Mapping[Operator, Mapping[str, Numbers]] = field(default_factory=dict, repr=False)
+    document: Any = field(default=None, repr=False)  # the whole file, which `raw` is a part of
+    version: int = 0  # of the .json format; or of the release that wrote a .pdmodel, as in 2006002
+    output_names: Sequence[str] = ()
 
     @property
     def ir(self) -> str:

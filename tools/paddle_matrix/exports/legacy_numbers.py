@@ -1,69 +1,48 @@
 """The numbers in the attributes of a `.pdmodel`'s operator: reading them, and writing others."""
 
 import contextlib
-import struct
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from paddle_matrix.exports.graph import Numbers
-from paddle_matrix.exports.protobuf import decode, rewritten, signed
+from paddle_matrix.exports.program_desc import Message
 
-# A message's fields that hold numbers: an integer, a layout for `struct`, or a further message.
-_Layout = Mapping[int, Any]
-_COMPLEX: _Layout = {1: "<d", 2: "<d"}
-_SCALAR: _Layout = {2: int, 3: int, 4: "<d", 5: _COMPLEX}
-_ATTRIBUTE: _Layout = {
-    **dict.fromkeys((3, 6, 10, 11, 13, 15), int),
-    **{4: "<f", 7: "<f", 16: "<d", 19: "<d", 20: _SCALAR, 21: _SCALAR},
-}
-_NAME, _TEXT = 1, 5  # of OpDesc.Attr
+_NOT_NUMBERS = ("name", "type", "s", "strings", "block_idx", "blocks_idx", "var_name", "vars_name")
 _VALUE, _VALUE_AS_TEXT = "value", "str_value"  # `fill_constant` has both, and goes by the text
 
 
-def read(attributes: Iterable[bytes]) -> dict[str, Numbers]:
-    found, text = {}, b""
-    for attribute in attributes:
-        fields = decode(attribute)
-        name = fields[_NAME][0].decode()
-        found[name] = tuple(_leaves(attribute, _ATTRIBUTE))
-        if name == _VALUE_AS_TEXT:
-            text = b"".join(fields.get(_TEXT, ()))
+def read(operator: Message) -> dict[str, Numbers]:
+    found = {each.name: tuple(_leaves(each)) for each in operator.attrs}
+    text = "".join(str(each.s) for each in operator.attrs if each.name == _VALUE_AS_TEXT)
     with contextlib.suppress(ValueError):
-        number = complex(text.decode())
+        number = complex(text)
         is_complex = number.imag or len(found.get(_VALUE, ())) == 2
         found[_VALUE] = (number.real, number.imag) if is_complex else (number.real,)
     return found
 
 
-def write(attribute: bytes, numbers: Mapping[str, Numbers]) -> bytes:
-    name = decode(attribute)[_NAME][0].decode()
-    if name == _VALUE_AS_TEXT and _VALUE in numbers:
-        text = f"{numbers[_VALUE][0]:.17g}".encode()
-        return rewritten(attribute, lambda at, old: text if at == _TEXT and old else old)
-    if name not in numbers:
-        return attribute
-    return _with_leaves(attribute, _ATTRIBUTE, iter(numbers[name]))
+def write(operator: Message, numbers: Mapping[str, Numbers]) -> None:
+    for attribute in operator.attrs:
+        if attribute.name == _VALUE_AS_TEXT and attribute.s and _VALUE in numbers:
+            attribute.s = f"{numbers[_VALUE][0]:.17g}"
+        elif attribute.name in numbers:
+            _set_leaves(attribute, iter(numbers[attribute.name]))
 
 
-def _leaves(message: bytes, layout: _Layout) -> Iterator[float]:
-    for at, values in decode(message).items():
-        for value in values if at in layout else ():
-            if layout[at] is int:
-                yield signed(value)
-            elif isinstance(layout[at], str):
-                yield from struct.unpack(layout[at], value)
-            else:
-                yield from _leaves(value, layout[at])
+def _leaves(message: Message) -> Iterator[float]:
+    for field, value in message.ListFields():
+        if field.name not in _NOT_NUMBERS:
+            for each in value if field.is_repeated else [value]:
+                yield from _leaves(each) if field.message_type else [each]
 
 
-def _with_leaves(message: bytes, layout: _Layout, numbers: Iterator[float]) -> bytes:
-    def change(at: int, old: int | bytes) -> int | bytes:
-        if at not in layout:
-            return old
-        if isinstance(old, int):
-            return int(next(numbers))
-        if isinstance(layout[at], str):
-            return struct.pack(layout[at], next(numbers))
-        return _with_leaves(old, layout[at], numbers)
-
-    return rewritten(message, change)
+def _set_leaves(message: Message, numbers: Iterator[float]) -> None:
+    for field, value in message.ListFields():
+        if field.name in _NOT_NUMBERS:
+            continue
+        if field.message_type:
+            for each in value if field.is_repeated else [value]:
+                _set_leaves(each, numbers)
+        elif field.is_repeated:
+            value[:] = [type(each)(next(numbers)) for each in value]
+        else:
+            setattr(message, field.name, type(value)(next(numbers)))

@@ -17,6 +17,7 @@ from paddle_matrix.errors import UsageError
 from paddle_matrix.exports import legacy, pickles, pir
 from paddle_matrix.exports.finding import NAMES_SUFFIX, PARAMS_SUFFIX, STATE_DICT_SUFFIX, Found
 from paddle_matrix.exports.graph import PIR, Graph, Value
+from paddle_matrix.exports.program_desc import DecodeError
 from paddle_matrix.exports.weights import SIZES, Stored, tensors_in, write_tensors
 from paddle_matrix.files import MIB, read_text, refuse_lfs_pointer
 from paddle_matrix.text import plural
@@ -27,7 +28,7 @@ _COMBINED_MARK = ".meta"
 _MEMO = ("PUT", "BINPUT", "LONG_BINPUT", "MEMOIZE")
 _MALFORMED = (
     *(ValueError, KeyError, IndexError, TypeError, AttributeError),
-    *(RecursionError, struct.error, UsageError),
+    *(RecursionError, struct.error, UsageError, DecodeError),
 )
 _JOINED = (
     "It has a file for each parameter, and those were joined into one. As it is, give the "
@@ -50,6 +51,15 @@ class Export:
     @property
     def prefix(self) -> Path:
         return self.folder / "model"
+
+    @property
+    def graph_file(self) -> Path:
+        return self.folder / f"model{self.graph.suffix}"
+
+    @property
+    def params_file(self) -> Path:
+        """A model with no parameters may have none."""
+        return self.folder / f"model{PARAMS_SUFFIX}"
 
     @property
     def is_cuttable(self) -> bool:
@@ -79,6 +89,16 @@ def stage(found: Found, folder: Path) -> Export:
         write_tensors(params, tensors)
     by_name = {each.name: tensor for each, tensor in zip(graph.parameters, tensors, strict=True)}
     return Export(folder, graph, by_name, remark)
+
+
+def with_graph(like: Export, suffix: str, data: bytes, folder: Path) -> Export:
+    """Another graph for the same weights, whose file is linked and not copied."""
+    export = Export(folder, pir.read(data.decode()) if suffix == PIR else legacy.read(data), {})
+    export.graph_file.write_bytes(data)
+    for kept in (PARAMS_SUFFIX, *([NAMES_SUFFIX] if suffix == like.graph.suffix else [])):
+        if (file := like.folder / f"model{kept}").exists():
+            (folder / file.name).hardlink_to(file)
+    return Export(folder, export.graph, like.tensors, like.remark)
 
 
 def read_graph(found: Found, copy: Path | None = None) -> Graph:

@@ -8,25 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from paddle_matrix.exports.protobuf import decode, signed
+from paddle_matrix.exports.program_desc import DTYPES, DecodeError, TensorDesc, describe_tensor
 from paddle_matrix.files import MIB
 
-# VarType.Type in Paddle's framework.proto: the name, and the size in bytes.
-_DTYPES = {
-    0: ("bool", 1),
-    1: ("int16", 2),
-    2: ("int32", 4),
-    3: ("int64", 8),
-    4: ("float16", 2),
-    5: ("float32", 4),
-    6: ("float64", 8),
-    20: ("uint8", 1),
-    21: ("int8", 1),
-    22: ("bfloat16", 2),
-    23: ("complex64", 8),
-    24: ("complex128", 16),
-}
-SIZES = dict(_DTYPES.values())
+SIZES = dict(DTYPES.values())
 
 
 @dataclass(frozen=True)
@@ -51,12 +36,6 @@ class Stored:
         return values
 
 
-def describe_tensor(description: bytes) -> tuple[str, tuple[int, ...]]:
-    fields = decode(description)
-    code = fields[1][0]
-    return _DTYPES.get(code, (f"type {code}",))[0], tuple(map(signed, fields.get(2, [])))
-
-
 def tensors_in(path: Path) -> list[Stored] | None:
     """None if it is truncated, or no parameter file."""
     tensors, size = [], path.stat().st_size
@@ -65,13 +44,14 @@ def tensors_in(path: Path) -> list[Stored] | None:
             while (start := file.tell()) < size:
                 for _ in range(_last_number(file, "<IQ")):
                     file.seek(_last_number(file, "<Q"), os.SEEK_CUR)
-                dtype, shape = describe_tensor(file.read(min(_last_number(file, "<II"), MIB)))
+                description = file.read(min(_last_number(file, "<II"), MIB))
+                dtype, shape = describe_tensor(TensorDesc.FromString(description))
                 values_start = file.tell()
                 end = file.seek(math.prod(shape) * SIZES[dtype], os.SEEK_CUR)
                 if not values_start <= end <= size:
                     return None
                 tensors.append(Stored(dtype, shape, path, start, values_start, end))
-    except (ValueError, KeyError, IndexError, TypeError, OSError, OverflowError, struct.error):
+    except (ValueError, KeyError, OSError, OverflowError, struct.error, DecodeError):
         return None
     return tensors
 

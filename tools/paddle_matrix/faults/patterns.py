@@ -25,6 +25,12 @@ def holds(graph: Graph, pattern: str) -> bool:
     return _have_one_each([[*_matching(graph, part)][: len(parts)] for part in parts])
 
 
+def matching(graph: Graph, pattern: str) -> list[Operator]:
+    """The operators that fit any part of the pattern."""
+    found = {operator for part in parts_of(pattern) for operator in _matching(graph, part)}
+    return [each for each in graph.all_operators if each in found]
+
+
 def common_name(operator: Operator) -> str:
     return _RENAMED.get(operator.name) or _LEGACY_SPELLING.sub("", operator.name)
 

@@ -2,10 +2,11 @@
 
 from paddle_matrix.kinds.census import CENSUS
 from paddle_matrix.kinds.check import CHECK
+from paddle_matrix.kinds.conversions import CONVERSIONS
 from paddle_matrix.kinds.exchange import EXCHANGE
 from paddle_matrix.kinds.random_graphs import RANDOM
 from paddle_matrix.kinds.suites import SUITES
 
-__all__ = ["CENSUS", "CHECK", "EXCHANGE", "KINDS", "RANDOM", "SUITES"]
+__all__ = ["CENSUS", "CHECK", "CONVERSIONS", "EXCHANGE", "KINDS", "RANDOM", "SUITES"]
 
-KINDS = {kind.name: kind for kind in (SUITES, EXCHANGE, CENSUS, RANDOM, CHECK)}
+KINDS = {kind.name: kind for kind in (SUITES, EXCHANGE, CENSUS, RANDOM, CHECK, CONVERSIONS)}

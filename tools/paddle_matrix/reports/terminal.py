@@ -12,7 +12,7 @@ WIDTH = 100
 
 _COLOURS = {
     "31": r"NOT GREEN|NOT SAFE|REFUSED|FAILED|BROKEN|MISSING",
-    "32": r"^GREEN|^SAFE|APPROVED|(?<=  )passed",
+    "32": r"^GREEN|^CONVERTED|^UNCHANGED|^SAFE|APPROVED|(?<=  )passed",
 }
 
 

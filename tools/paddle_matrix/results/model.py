@@ -61,6 +61,7 @@ class Subject(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     calls: str = ""  # of a census case: Paddle's functions and layers, as in conv2d+relu
     operators: str = ""  # in its export, with spaces between them
     workaround: str = ""  # the id of the known issue whose workaround it runs
+    step: str = ""  # of `convert`, that the case is taken through
     saved: str = ""  # the user's `@saved` folders that it writes or reads, with spaces between them
 
 

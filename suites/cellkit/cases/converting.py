@@ -1,0 +1,34 @@
+"""What `census --convert` has a cell do with the cases. Each call raises if a loader is wrong."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import paddle
+
+from cellkit.cases import CASES
+from cellkit.cases.case import CENSUS
+from cellkit.cell import current_cell
+from cellkit.compare import assert_outputs_match, tolerance_for
+from cellkit.jobs import load_samples, save_samples
+from cellkit.loaders import ALL_LOADERS
+
+
+def dtypes() -> dict[str, str]:
+    return {name: case.dtype for name, case in CASES.items() if CENSUS in case.tags}
+
+
+def export(name: str, folder: str) -> None:
+    """With what eager mode makes of its inputs, which `jit.load` has to give too."""
+    save_samples(Path(folder), CASES[name].export(current_cell(), Path(folder, "model")))
+    require_right(name, folder, str(Path(folder, "model")), "jit")
+
+
+def require_right(name: str, folder: str, prefix: str, loader: str) -> None:
+    """On all the samples in the folder, as the census requires it."""
+    cell = current_cell()
+    run = ALL_LOADERS[loader](Path(prefix), cell)
+    for number, sample in enumerate(load_samples(Path(folder))):
+        rtol, atol = tolerance_for(CASES[name].dtype, sample.outputs, (cell.rtol, cell.atol))
+        paddle.seed(number)
+        assert_outputs_match(run(sample.inputs), sample.outputs, rtol=rtol, atol=atol, scaled=True)

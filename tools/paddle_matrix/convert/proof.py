@@ -1,0 +1,150 @@
+"""Holds a converted model to the original's outputs, as `check` would."""
+
+import copy
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from paddle_matrix.check.causes import RouteResult, route_results
+from paddle_matrix.check.examination import Examination, examine
+from paddle_matrix.check.judging import judge
+from paddle_matrix.check.model import Model
+from paddle_matrix.check.routes import ExportRunner, Route, RunOutput
+from paddle_matrix.check.telling import unproved_output
+from paddle_matrix.check.tolerance import Tolerance
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.known_issues import Entry
+from paddle_matrix.convert.changes import Refused
+from paddle_matrix.exports.arrays import load_arrays
+from paddle_matrix.exports.graph import Graph
+from paddle_matrix.exports.staging import Export
+from paddle_matrix.running.calls import CellCalls
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One export on the target."""
+
+    examination: Examination
+    results: Sequence[RouteResult]
+
+    @property
+    def export(self) -> Export:
+        return self.examination.model.export
+
+    @property
+    def red(self) -> list[RouteResult]:
+        return [each for each in self.results if not each.verdict.is_green]
+
+
+class Prover:
+    """The original is run where it is known to be right, which are the model's own cells."""
+
+    def __init__(
+        self, model: Model, target: Cell, runner: ExportRunner, entries: Sequence[Entry]
+    ) -> None:
+        self.model, self.target, self.runner, self.entries = model, target, runner, entries
+        [self.original] = examine(
+            [dataclasses.replace(model, loaders=())], runner, keep_running=True
+        )
+        self._require_reference()
+        self._require_target()
+
+    def aimed_at(self, target: Cell) -> "Prover":
+        """With the same runs of the original."""
+        other = copy.copy(self)
+        other.target = target
+        other._require_target()
+        return other
+
+    def _require_target(self) -> None:
+        if not isinstance(calls := self.runner.pool.get(self.target), CellCalls):
+            raise Refused(f"{self.target.id} cannot run here, so nothing is proved: {calls.reason}")
+
+    def trial(self, export: Export, loaders: Sequence[str] = ()) -> Trial:
+        """By default through all the loaders that were asked for."""
+        model, original = self.model, self.original
+        outputs = dict(zip(model.export.graph.outputs, export.graph.outputs, strict=False))
+        inputs = dict(zip(model.export.graph.inputs, export.graph.inputs, strict=False))
+        random = [inputs[each] for each in original.samples.random_inputs if each in inputs]
+        own = {outputs[v]: limit for v, limit in model.tolerance.own.items() if v in outputs}
+        converted = dataclasses.replace(
+            model,
+            request=dataclasses.replace(model.request, from_=None, to=None),
+            export=export,
+            twin=None,
+            samples=dataclasses.replace(original.samples, random_inputs=random),
+            expected=original.seen.whole.expected,
+            cells=[self.target],
+            loaders=loaders or model.loaders,
+            reference=None,
+            tolerance=Tolerance(model.tolerance.general, own),
+        )
+        examination = Examination(converted, self.runner)
+        examination.seek_reference(self.target)
+        for route in examination.routes(self.target):
+            examination.observe(route)
+        return Trial(examination, list(route_results(examination, self.runner, self.entries)))
+
+    def require_same_model(self, trial: Trial) -> None:
+        """What equal outputs do not show."""
+        if not trial.results:
+            raise Refused(f"None of these loaders runs in {self.target.id}. Name others.")
+        old, new = self.model.export.graph, trial.export.graph
+        if _interface(old) != _interface(new):
+            raise Refused("The result would not have the original's inputs, outputs and weights.")
+        if not self._has_the_same_scores(trial.examination):
+            raise Refused(
+                "Its outputs prove little, and the scores behind them could not be matched with "
+                "the original's. Pass --input with real data, on which the outputs vary."
+            )
+
+    def _require_reference(self) -> None:
+        seen, cells = self.original.seen, ", ".join(each.id for each in self.model.cells)
+        reference = seen.reference
+        if not seen.whole.expected or not (self.model.expect or (reference and reference.witness)):
+            why = next((f": {each.message}" for each in self.original.failures), "")
+            raise Refused(
+                f"The original does not run alike through two loaders in {cells}, so there is "
+                f"nothing to prove a conversion against{why}. Run `paddle-matrix check` on it, and "
+                "name a release on which it works with --on."
+            )
+        if reference and not self.model.expect:
+            seen.runs.setdefault(reference.route, reference.ran)  # only its fresh runs are used
+            if doubt := self.original.observe(reference.route).doubt:
+                raise Refused(f"Of the original, {doubt.text}. {doubt.advice}")
+        else:
+            self.original.prepare()
+
+    def _has_the_same_scores(self, converted: Examination) -> bool:
+        """Each examination holds scores only against its own graph's, and labels hide an error."""
+        seen, graph = self.original.seen, self.model.export.graph
+        if (
+            unproved_output(graph, {v: e for v, e in seen.strengths.items() if v in graph.outputs})
+            is None
+        ):
+            return True
+        old, new = seen.scores, converted.seen.scores
+        if not (old and new and old.expected and new.expected):
+            return False
+        ran, count = RunOutput(new.expected, None), len(load_arrays(new.expected[0]))
+
+        def agree(own: int, other: int) -> bool:
+            found = self.original.measured(
+                lambda: judge(ran, old, seen.tolerance, ((other, own),)), old
+            )
+            return not found.fault
+
+        scores = enumerate(old.export.graph.outputs)
+        places = (own for own, value in scores if "float" in value.dtype)
+        return all(any(agree(own, other) for other in range(count)) for own in places)
+
+    def route_of_original(self, loader: str) -> Route:
+        reference = self.original.seen.reference
+        return self.model.route(reference.route.cell if reference else self.model.cells[0], loader)
+
+
+def _interface(graph: Graph) -> object:
+    inputs = [(each.name, each.dtype, each.shape) for each in graph.inputs]
+    outputs = list(zip(graph.output_names, (each.dtype for each in graph.outputs), strict=True))
+    return inputs, outputs, [(each.name, each.dtype) for each in graph.parameters]
