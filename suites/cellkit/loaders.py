@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 # The format that the cell's IR mode writes (.json or .pdmodel), and the one that it does not.
 OWN_FORMAT, OTHER_FORMAT = "own", "other"
 
+# The Predictor's `copy_from_cpu` and `copy_to_cpu` refuse these dtypes, or change them.
+NOT_IN_ARRAYS = ("bfloat16", "complex64", "complex128", "int16")
+
 # Each is told of a load, and gives a function that is told of the inputs of each of its runs.
 observers: list[Callable[[str, Path], Callable[[Sequence[Any]], None]]] = []
 

@@ -199,7 +199,7 @@ def test_the_table_and_its_data_from_inside_a_cell(cli):
     serious = {
         entry.issue.id: own
         for entry, own in zip(entries, cases, strict=True)
-        if entry.path.name in files and (own or not entry.issue.has_script)
+        if entry.path.name in files
     }
     assert len(serious) > 40
     no_kernel = [

@@ -5,7 +5,9 @@ import functools
 import queue
 import tempfile
 import time
+import traceback
 from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, wait
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +24,7 @@ from paddle_matrix.convert.proof import Prover
 from paddle_matrix.errors import UsageError
 from paddle_matrix.kinds.conversions import BACK, DOWN, REPAIR, REPAIR_ERROR, STEPS, UP, file_of
 from paddle_matrix.results.fault import Fault
-from paddle_matrix.results.model import Outcome, Subject, TestResult, TestResults
+from paddle_matrix.results.model import FAILING, Outcome, Subject, TestResult, TestResults
 from paddle_matrix.text import one_line, say
 
 _CALLS = "cellkit.cases.converting"
@@ -53,7 +55,10 @@ class ConversionCensus:
 
         def work(own: ExportRunner) -> None:
             for name, steps in iter(waiting.get, None):
-                results.update(self._of_case(own, name, steps))
+                for test, result in self._of_case(own, name, steps):
+                    results[test] = result
+                    if result.outcome in FAILING:
+                        say(f"{test}: {result.outcome}: {result.message}")
                 if (left := waiting.qsize() - workers) > 0 and not left % _REPORT_EVERY:
                     say(f"{self.cell.id}: {left} of {total} cases are left")
 
@@ -69,7 +74,7 @@ class ConversionCensus:
                 *(pool.submit(work_apart) for _ in range(1, workers)),
             ]
             try:
-                for future in futures:
+                for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                     future.result()
             except BaseException:
                 with system.stopping_children():
@@ -149,6 +154,8 @@ def _try(
         outcome, message = Outcome.SKIPPED, " ".join(["refused:", refusal.reason, *obstacles])
     except UsageError as error:
         outcome, message = Outcome.SKIPPED, f"refused: {error}".replace(f"{case.folder}", "")
+    except (ValueError, TypeError, LookupError, AssertionError):  # a fault of this tool
+        outcome, message = Outcome.ERROR, traceback.format_exc(limit=-2)
     else:
         if fault := case.fault_of(runner, done.trial.export.prefix):
             outcome, message, failure = Outcome(fault.outcome), fault.message, fault.failure

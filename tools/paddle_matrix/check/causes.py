@@ -5,11 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from paddle_matrix.check.examination import Examination
+from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import ExportRunner, Route, RunOutput
 from paddle_matrix.check.verdicts import RouteVerdict
+from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.issue_schema import KnownIssue
 from paddle_matrix.config.known_issues import Entry
-from paddle_matrix.exports.graph import Graph
+from paddle_matrix.config.loaders import ALL_LOADERS
+from paddle_matrix.exports.graph import PIR, Graph
+from paddle_matrix.exports.listing import READ_BY_PADDLE2ONNX, format_of
 from paddle_matrix.faults.matching import KnownFaults, is_telling, observed_facts
 from paddle_matrix.faults.signature import MISMATCHES, signature_of
 from paddle_matrix.results.fault import Fault
@@ -60,6 +64,24 @@ class RouteResult:
         return is_raised and not self.sure_issue and fails_everywhere
 
     @property
+    def may_be_converted(self) -> bool:
+        """Another format may help, or a repair where the graph itself is right in this cell."""
+        examination, cell = self.examination, self.route.cell
+        graph, runs = examination.model.export.graph, examination.seen.runs
+        if not self.verdict.fault or self.may_be_misfed or examination.model.expect:
+            return False
+        is_newer = graph.suffix == PIR and cell.reads_json and graph.version > format_of(cell)
+        is_for_onnx = graph.version > READ_BY_PADDLE2ONNX and graph.suffix == PIR
+        if self.is_of_other_format or is_newer or (self.route.loader == "onnx" and is_for_onnx):
+            return True
+        others = (each for each in [*runs] if each.cell is cell)
+        is_predictor = ALL_LOADERS[self.route.loader].api == "predictor"
+        is_of_operator = not self.issues or any(each.operators != ["*"] for each in self.issues)
+        return (
+            is_predictor and is_of_operator and any(examination.verdict(e).is_green for e in others)
+        )
+
+    @property
     def which_sample(self) -> str:
         """A sentence, unless every sample would be to blame alike."""
         verdict, samples = self.verdict, self.examination.samples
@@ -92,6 +114,14 @@ class Cause:
     def title(self) -> str:
         verdict = self.results[0].verdict
         return f"{word_for(verdict)}: {what_happened(verdict)}"
+
+
+def convert_words(model: Model, cell: Cell, loaders: Sequence[str]) -> list[str]:
+    """The command that makes the model right there."""
+    flags = model.flags_for(*loaders)
+    name = re.sub(r"\W+", "-", model.name).strip("-")
+    folder = f"converted/{name}-{cell.axes['paddle']}"
+    return ["convert", str(model.path), "--to", cell.id, *flags, "-o", folder]
 
 
 def route_results(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from paddle_matrix.check import upgrade
-from paddle_matrix.check.causes import Cause, RouteResult, causes_of, word_for
+from paddle_matrix.check.causes import Cause, RouteResult, causes_of, convert_words, word_for
 from paddle_matrix.check.examination import Examination, cells_of
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.notes import notes_on
@@ -194,6 +194,14 @@ class Report:
                 flags = [*model.flags_for(loader), *flag("--reference", elsewhere)]
                 yield self._command("explain", model.path, "--on", cell.id, *flags)
                 yield from self._bisect(own[0])
+            if result.may_be_converted:
+                yield self._command(*convert_words(model, cell, self._to_convert_for(result)))
+
+    def _to_convert_for(self, failing: RouteResult) -> list[str]:
+        """All that were asked for there, as a conversion must not mend one and break another."""
+        if not failing.examination.model.request.loader:
+            return [CUSTOM_PREDICTOR] if failing.route.script else []
+        return [each.loader for each in failing.examination.routes(failing.route.cell)]
 
     def _in_own_format(self, result: RouteResult) -> list[str]:
         """The same release, in the IR mode that wrote the model."""

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.loaders import ALL_LOADERS, reads_other_format
+from paddle_matrix.config.loaders import ALL_LOADERS, NOT_IN_ARRAYS, reads_other_format
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports.arrays import are_same_bytes, no_room
@@ -36,8 +36,6 @@ PLAIN_LOADERS = [name for name, each in ALL_LOADERS.items() if each.api and not 
 _CONVERTER_ERROR = re.compile(r"(?m)^(?:\[ERROR\])?\[Paddle2ONNX\] *(.*not supported.*)")
 _PASS_IN_LOG = re.compile(r"Running P?IR pass \[(\w+)\]")
 _RUNNING_A_PASS = ("PassAdaptor::RunPass", "ir::Pass::Apply")
-# The Predictor's `copy_from_cpu` and `copy_to_cpu` refuse these, or change them.
-_NOT_IN_ARRAYS = ("bfloat16", "complex64", "complex128", "int16")
 
 
 class OutOfTime(Exception):
@@ -128,7 +126,7 @@ class RunOutput:
 
 
 def needs_tensors(graph: Graph) -> bool:
-    return any(each.dtype in _NOT_IN_ARRAYS for each in (*graph.inputs, *graph.outputs))
+    return any(each.dtype in NOT_IN_ARRAYS for each in (*graph.inputs, *graph.outputs))
 
 
 @dataclass(frozen=True)

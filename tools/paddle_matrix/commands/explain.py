@@ -55,6 +55,9 @@ def explain(options: ExplainOptions) -> Explanation:
             inquiry.conduct()
         except Broken as broken:
             explanation.unexplained.append(Unexplained("a cell", "broken", str(broken)))
+        # A test's export is gone when this command ends.
+        offered = () if options.test else explanation.conversions[-1:]
+        explanation.conversions = [["paddle-matrix", *each, *options.words()] for each in offered]
         if options.test and explanation.status == "sound":
             routes = ", ".join(map(str, explanation.sound))
             explanation.unexplained.append(

@@ -128,6 +128,7 @@ class KnownIssue(IssueMatcher, frozen=True, kw_only=True):
     example: str = ""  # a line of the census's language, or a script beside the entry's file
     cure: Cure | None = None
     repair: Repair | None = None
+    converts: bool = False  # `convert` cures it by changing the format
     no_cure: Literal["none", "another-release"] | None = None
     upstream: Annotated[
         str, Meta(pattern=r"^(https?://[^\s<>]+)?$", description="A link to Paddle's tracker.")

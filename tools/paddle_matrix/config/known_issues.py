@@ -155,6 +155,8 @@ def _baseline_rows(path: Path) -> dict[str, list[tuple[Widening, Path, Key]]]:
 
 
 def _cannot_run(entry: Entry) -> Iterator[tuple[str, str]]:
+    if entry.issue.repair and (why := why_no_pattern(entry.issue.repair.operators)):
+        yield "repair", why
     issue, cure = entry.issue, entry.issue.cure
     if issue.has_script and not entry.script.is_file():
         yield "example", f"names {entry.script}, which is no file. Give its path from this file."

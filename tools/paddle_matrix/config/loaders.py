@@ -28,6 +28,7 @@ LOADERS: Mapping[str, LoaderFacts] = _TABLE["FILE_LOADERS"]
 ALL_LOADERS: Mapping[str, LoaderFacts] = _TABLE["ALL_LOADERS"]  # with the opt-in ones
 READING_OWN_FORMAT = [n for n, each in LOADERS.items() if _TABLE["OWN_FORMAT"] in each.formats]
 READING_OTHER_FORMAT = [n for n, each in LOADERS.items() if _TABLE["OTHER_FORMAT"] in each.formats]
+NOT_IN_ARRAYS: Sequence[str] = _TABLE["NOT_IN_ARRAYS"]
 
 CUSTOM_PREDICTOR, PADDLEX_PREDICTOR = "predictor-custom", "predictor-paddlex"
 

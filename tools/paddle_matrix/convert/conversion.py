@@ -10,7 +10,6 @@ from paddle_matrix import resources
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS, reads_other_format
 from paddle_matrix.config.matrix import Matrix, load_matrix
-from paddle_matrix.config.selectors import ranking_version
 from paddle_matrix.convert.back import back, lowered
 from paddle_matrix.convert.changes import Change, Refused
 from paddle_matrix.convert.down import down, patches_since
@@ -19,10 +18,8 @@ from paddle_matrix.convert.repairing import Repairer
 from paddle_matrix.convert.up import has_changed_meaning, up
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports.graph import LEGACY, PIR, Graph
-from paddle_matrix.exports.listing import FIRST_RELEASE_OF_FORMAT
+from paddle_matrix.exports.listing import FIRST_RELEASE_OF_FORMAT, READ_BY_PADDLE2ONNX, format_of
 from paddle_matrix.exports.staging import Export
-
-_READ_BY_PADDLE2ONNX = 3  # it takes the 64-bit attributes of later formats for 0
 
 Step = Callable[[Export], tuple[Export, list[Change]]]
 
@@ -59,13 +56,6 @@ def _nearest(matrix: Matrix, ir: str, writer: Version) -> Cell:
 
     later = [each for each in usable if minor(each) >= writer.release[:2]]
     return min(later, key=minor) if later else max(usable, key=minor)
-
-
-def format_of(cell: Cell) -> int:
-    """The version of the .json format that it writes."""
-    release = Version(ranking_version(cell.wheels.version)).release[:2]
-    known = FIRST_RELEASE_OF_FORMAT.items()
-    return max(number for number, first in known if Version(first).release <= release)
 
 
 def formats_for(target: Cell, loaders: Sequence[str]) -> set[str]:
@@ -123,7 +113,7 @@ def _plans(prover: Prover) -> Iterator[list[Step]]:
     else:
         version = format_of(target)
         if "onnx" in prover.model.loaders:
-            version = min(version, _READ_BY_PADDLE2ONNX)
+            version = min(version, READ_BY_PADDLE2ONNX)
         # An older release may take a wider attribute, and then read it wrongly.
         if not any(patches_since(graph, version)):
             yield []

@@ -118,6 +118,7 @@ class Explanation:
     other_format: list[Route] = field(default_factory=list)
     # For the routes that no finding has a workaround for.
     first_aid: dict[Route, Workaround] = field(default_factory=dict)
+    conversions: list[list[str]] = field(default_factory=list)  # the words of each command
     is_out_of_time: bool = False
     page: Path | None = None
 

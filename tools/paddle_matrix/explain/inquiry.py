@@ -4,7 +4,14 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 
-from paddle_matrix.check.causes import RouteResult, cited, route_results, what_happened, word_for
+from paddle_matrix.check.causes import (
+    RouteResult,
+    cited,
+    convert_words,
+    route_results,
+    what_happened,
+    word_for,
+)
 from paddle_matrix.check.examination import examine
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, OutOfTime, Route
@@ -92,6 +99,9 @@ class Inquiry:
         results = list(route_results(examination, runner, self._entries))
         explanation.sound = [each.route for each in results if each.verdict.is_green]
         red = [each for each in results if not each.verdict.is_green]
+        for cell in dict.fromkeys(each.route.cell for each in red if each.may_be_converted):
+            loaders = [each.loader for each in examination.routes(cell)]
+            explanation.conversions.append(convert_words(model, cell, loaders))
         explanation.other_format = [each.route for each in red if each.is_of_other_format]
         return [each for each in red if not each.is_of_other_format]
 

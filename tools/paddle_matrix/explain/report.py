@@ -8,7 +8,7 @@ from paddle_matrix.explain import wording
 from paddle_matrix.explain.drawing import draw
 from paddle_matrix.explain.finding import Explanation, Finding
 from paddle_matrix.reports import pages
-from paddle_matrix.reports.terminal import document, wrap
+from paddle_matrix.reports.terminal import command_lines, document, wrap
 from paddle_matrix.text import command_line, printable, relative
 
 EXPLANATION_SCHEMA = 1
@@ -26,6 +26,9 @@ def as_text(explanation: Explanation) -> str:
         ]
     for remark in wording.remarks(explanation):
         lines += wrap(remark)
+    for words in explanation.conversions:
+        lines.append("For a model that needs no change to your code, try:")
+        lines += command_lines(command_line(words), "  ")
     lines += [f"Details: {explanation.page}"] * bool(explanation.page)
     return document([*lines, *wrap(wording.headline(explanation))])
 
@@ -72,6 +75,7 @@ def as_json(explanation: Explanation) -> str:
         "findings": [*map(_finding_json, explanation.findings)],
         "unexplained": unexplained,
         "workarounds": {str(route): each.text for route, each in explanation.first_aid.items()},
+        "convert": next(map(command_line, explanation.conversions), None),
         "out_of_time": explanation.is_out_of_time,
         "page": explanation.page and str(explanation.page.absolute()),
     }

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.version import Version
+
+from paddle_matrix.config.cells import Cell
+from paddle_matrix.config.selectors import ranking_version
 from paddle_matrix.exports.finding import Found, is_graph
 from paddle_matrix.exports.graph import PIR
 from paddle_matrix.outputs import start_of
@@ -12,6 +16,7 @@ from paddle_matrix.project.survey import own_folders
 
 # The release that began to write each version of the .json format.
 FIRST_RELEASE_OF_FORMAT = {1: "3.0", 2: "3.1", 3: "3.2", 4: "3.3"}
+READ_BY_PADDLE2ONNX = 3  # it takes the 64-bit attributes of the next format for 0
 
 _FORMAT = re.compile(rb'"base_code"\s*:\s*\{[^}]*"version"\s*:\s*(\d{1,9})')
 
@@ -20,6 +25,13 @@ _FORMAT = re.compile(rb'"base_code"\s*:\s*\{[^}]*"version"\s*:\s*(\d{1,9})')
 class ListedExport:
     graph: Path
     needs: str | None  # the oldest release for a .json; None for a .pdmodel
+
+
+def format_of(cell: Cell) -> int:
+    """The version of the .json format that it writes."""
+    release = Version(ranking_version(cell.wheels.version)).release[:2]
+    known = FIRST_RELEASE_OF_FORMAT.items()
+    return max(number for number, first in known if Version(first).release <= release)
 
 
 def exports_under(top: Path) -> Iterator[ListedExport]:

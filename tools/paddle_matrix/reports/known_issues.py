@@ -43,6 +43,8 @@ def found_as_text(issues: Sequence[KnownIssue]) -> str:
         }
         for name, text in said.items():
             lines += terminal.wrap(printable(f"{name}: {text}"), "  ") if text else []
+        if command := _conversion(issue):
+            lines.append(f"  To have the model rewritten: {command}")
         if issue.example and len(issues) == 1:
             lines.append(f"  To see it: paddle-matrix known-issues {issue.id} -o DIR")
         lines.append("")
@@ -81,10 +83,18 @@ def as_json(issues: Sequence[KnownIssue]) -> str:
             **{name: getattr(issue, name) for name in ("id", "summary", "workaround", "upstream")},
             "where": where_it_shows(issue),
             "no_cure": issue.no_cure,
+            "convert": _conversion(issue) or None,
         }
         for issue in issues
     ]
     return json.dumps(listed, indent=1) + "\n"
+
+
+def _conversion(issue: KnownIssue) -> str:
+    if not (issue.repair or issue.converts):
+        return ""
+    loader = " --loader onnx" if issue.loaders == ["onnx"] else ""
+    return f"paddle-matrix convert MODEL --to RELEASE{loader} -o DIR"
 
 
 def _row(issue: KnownIssue) -> str:
@@ -95,5 +105,7 @@ def _row(issue: KnownIssue) -> str:
         summary += escape(f" Owner: {issue.owner}.")
     if issue.expires:
         summary += f" Expires on {issue.expires}."
+    workaround = prose(issue.workaround)
+    workaround += " Or use [`convert`](convert.md)." if _conversion(issue) else ""
     where, how = prose(where_it_shows(issue)), escape(how_it_shows(issue))
-    return f"| `{issue.id}` | {where} | {summary} | {how} | {prose(issue.workaround)} |"
+    return f"| `{issue.id}` | {where} | {summary} | {how} | {workaround} |"
