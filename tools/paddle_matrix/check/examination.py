@@ -172,10 +172,11 @@ class Examination:
         self.prepare()
         found = self.measured(lambda: judge_outputs(seen, route), seen.whole)
         if seen.scores and not seen.runs[route].fault:
-            witness = seen.reference and seen.reference.witness
-            is_reference = seen.reference and route == seen.reference.route
-            if witness and is_reference:
-                self._run_scores(witness)
+            if (reference := seen.reference) and route == reference.route:
+                # Given outputs need no witness, but the scores behind them still do.
+                others = (each for each in plain_routes(route.cell, self.model) if each != route)
+                if witness := reference.witness or next(others, None):
+                    self._run_scores(witness)
             are_right = self._run_scores(route)
             if found.fault and found.fault.mismatch in ("values", "shape") and are_right:
                 self._replay(route)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from paddle_matrix.check.routes import ExportRunner
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.convert.changes import Change, Refused
-from paddle_matrix.exports import pir
+from paddle_matrix.exports import pir, program_desc
 from paddle_matrix.exports.graph import Graph, Operator
 from paddle_matrix.exports.pir_editing import PirEditor
 from paddle_matrix.exports.staging import Export
@@ -19,7 +19,7 @@ _BEFORE_THE_FIRST = -(2**31)
 def up(export: Export, cell: Cell, runner: ExportRunner) -> tuple[Export, list[Change]]:
     folder = runner.new_folder()
     source, translated = folder / "source.pdmodel", folder / "translated.json"
-    source.write_bytes(export.graph.encode(export.graph))  # without its owner's source lines
+    source.write_bytes(_for_the_translator(export.graph))
     answer = runner.call(
         cell, "cellkit.translating:to_pir", source=str(source), target=str(translated)
     )
@@ -48,6 +48,16 @@ def has_changed_meaning(graph: Graph) -> bool:
     affected = (each for each in graph.all_operators if each.name in _CHANGED_MEANINGS)
     is_old = graph.version < FIRST_WITH_PIR
     return is_old and any(each.name == "round" or steps_back(each) for each in affected)
+
+
+def _for_the_translator(graph: Graph) -> bytes:
+    """Without its owner's source lines, and with the attribute that `round` gained in Paddle 3."""
+    document = program_desc.ProgramDesc.FromString(graph.encode(graph))
+    decimals = program_desc.new_operator("round", {}, {}, {"decimals": 0}).attrs
+    for raw in (raw for block in document.blocks for raw in block.ops):
+        if raw.type == "round" and all(each.name != "decimals" for each in raw.attrs):
+            raw.attrs.extend(decimals)
+    return bytes(document.SerializeToString())
 
 
 def _with_the_same_ends(editor: PirEditor, original: Graph) -> None:

@@ -104,7 +104,8 @@ class CellPool:
         return self
 
     def __exit__(self, *error: object) -> None:
-        with contextlib.ExitStack() as everything:
+        # A cell that was stopped must not hide why it was.
+        with contextlib.suppress(system.Stopped), contextlib.ExitStack() as everything:
             for resources in self._resources.values():
                 everything.push(resources)
 
