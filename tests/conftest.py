@@ -126,7 +126,8 @@ def exported(tmp_path_factory, worker_id):
     with filelock.FileLock(f"{folder}.lock"):
         if not (folder / "done").exists():
             shutil.copytree(ROOT / "tests/models", folder, dirs_exist_ok=True)
-            ran = tool(folder, "run", OLD, AST, "-j", "2", "--suite=small.py", "--suite=outputs.py")
+            suites = [f"--suite={name}.py" for name in ("small", "outputs", "converting")]
+            ran = tool(folder, "run", OLD, AST, "-j", "2", *suites)
             assert ran.status == 0, ran
             (folder / "done").touch()
     return folder

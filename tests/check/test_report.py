@@ -23,7 +23,8 @@ def test_a_newer_model_is_red_on_an_older_release_with_the_cause_once(cli, model
 def test_a_pdmodel_under_pir_gets_the_cell_that_reads_it(cli, models):
     ran = cli("check", "legacy/text", "--on", AST, "--shape", "ids=1,3")
     assert f"It works on {AST}, through predictor, predictor-onednn." in ran.words
-    [command] = commands_in(ran.out)
+    command, converting = commands_in(ran.out)
+    assert converting[:4] == ["convert", "legacy/text/model.v1.pdmodel", "--to", AST]
     assert command[-4:] == ["--on", "legacy-cpu-ast-3.3.1", "--shape", "ids=1,3"]
     assert cli(*command).status == 0
 
@@ -43,7 +44,7 @@ def test_a_doubled_output_is_cited(cli, models):
 def test_bisect_is_advised_only_where_a_release_was_right(cli, models):
     cells = ["--on", OLD, "--on", AST, "--loader", "predictor-onednn"]
     ran = cli("check", "legacy/pool", *cells)
-    assert [command[0] for command in commands_in(ran.out)] == ["explain"]
+    assert [command[0] for command in commands_in(ran.out)] == ["explain", "convert"]
     assert "It may be the known issue onednn-average-pooling" in ran.words
     ran = cli("bisect", "--model", "legacy/pool", "--good", "2.6.2", "--bad", "3.3.1", *cells[4:])
     assert "--good 2.6.2 is not good" in ran.err and "paddle-matrix explain" in ran.err
@@ -65,7 +66,7 @@ def test_the_advised_bisect_finds_the_release(cli, models):
     ]))  # fmt: skip
     older = "pir-cpu-ast-3.2.2"
     assert cli("run", older, "--suite", "test_export.py").status == 0
-    _, command = commands_in(cli("check", "up", "--on", older, "--on", AST).out)
+    _, command, _ = commands_in(cli("check", "up", "--on", older, "--on", AST).out)
     found = cli(*command, "--json").json
     assert (found["last_good"], found["first_bad"]) == ("3.2.2", "3.3.0")  # which is unlisted
     assert len(found["first_bad_commit"]) == 40

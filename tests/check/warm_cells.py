@@ -35,7 +35,7 @@ def kept_running():
 
     with contextlib.ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
         patch.setattr(routes, "CellPool", WarmPool)
-        for name in ("check", "explain"):
+        for name in ("check", "explain", "convert"):
             command = importlib.import_module(f"paddle_matrix.commands.{name}")
             patch.setattr(command, "known_issues_of", known_issues_once)
         yield

@@ -154,7 +154,7 @@ def test_a_sound_model_gives_no_finding(cli, models):
 def test_the_command_that_check_prints_leaves_a_folder_to_send(cli, two_releases, monkeypatch):
     monkeypatch.setattr(reproducer, "fault_of_script", IN_A_NEW_PROCESS)
     before = {path: path.read_bytes() for path in Path("pir/constant").iterdir()}
-    [command] = commands_in(cli("check", "pir/constant", "--on", AST).out)
+    command, _ = commands_in(cli("check", "pir/constant", "--on", AST).out)
     ran = cli(*command, "-o", "out")
     assert "It takes 2 runs of one loaded model to show" in ran.words
     assert '     config.delete_pass("constant_folding_pass")\n' in ran.out

@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import (
     census,
     checking,
+    converting,
     crashing,
     failing,
     faults,
@@ -32,6 +33,7 @@ PARTS = {
     "library": library.library,
     "check": checking.check,
     "explain": checking.explain,
+    "convert": converting.convert,
     "history": history.history,
 }
 
