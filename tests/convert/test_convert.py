@@ -120,6 +120,11 @@ def test_down_reaches_into_a_branch(cli, models):
     assert (graph_of(report["model"]).version, report["trainable"]) == (1, True)
 
 
+def test_a_pdmodel_goes_up_and_down_for_paddle2onnx(cli, models):
+    report = converted(cli, "legacy/leaky", "3.3", *JIT, "--loader", "onnx")
+    assert [each["operator"] for each in report["changes"]] == ["", "", "leaky_relu"]
+
+
 def test_down_refuses_a_value_that_32_bits_cannot_hold(cli, models):
     edit("pir/leaky/model.json", '"0.a_f64","D":0.1}', '"0.a_f64","D":1e-60}')
     report = refused(cli, "pir/leaky", "3.2", *JIT)
@@ -143,7 +148,7 @@ def test_back_names_every_operator_in_the_way(cli, models):
     report = refused(cli, "pir/converting/unusual", "2.6")
     assert [each["operator"] for each in report["obstacles"]] == ["digamma", "lgamma"]
     ran = cli("convert", "pir/converting/branch", "--to", "2.6", "-o", "out")
-    assert re.search(r"\* if\b[^*]*: it has no adapter", ran.words)
+    assert re.search(r"\* if\b[^*]*: `convert` cannot translate it", ran.words)
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,9 @@ def lowered(graph: Graph) -> bytes:
                 obstacles.append(Change.of(operator, str(why)))
             except (KeyError, IndexError):
                 if not obstacles:  # or else an operand is missing, since its operator is
-                    obstacles.append(Change.of(operator, "this form of it has no adapter"))
+                    obstacles.append(
+                        Change.of(operator, "`convert` cannot translate this form of it")
+                    )
         if not obstacles:
             return lowering.finish()
     except Unsupported as why:
@@ -53,7 +55,7 @@ def _without_adapter(graph: Graph) -> Iterator[Change]:
     for operator in graph.all_operators:
         # What belongs to a branch or a loop is named with it.
         if _name_of(operator) not in ADAPTERS and not operator.raw["#"].startswith("2."):
-            yield Change.of(operator, "it has no adapter")
+            yield Change.of(operator, "`convert` cannot translate it")
 
 
 def _refuse_overwriting(graph: Graph, operator: Operator) -> None:

@@ -94,31 +94,34 @@ def _plans(prover: Prover) -> Iterator[list[Step]]:
     graph, target, runner = prover.model.export.graph, prover.target, prover.runner
     formats = formats_for(target, prover.model.loaders)
 
-    def down_to(version: int) -> Step:
-        return lambda export: down(export, version, runner.new_folder())
+    version = format_of(target) if PIR in formats else 0
+    if "onnx" in prover.model.loaders:
+        version = min(version, READ_BY_PADDLE2ONNX)
+
+    def step_down(export: Export) -> tuple[Export, list[Change]]:
+        return down(export, version, runner.new_folder())
 
     if graph.suffix == LEGACY:
         is_misread = target.reads_json and has_changed_meaning(graph)
         if LEGACY in formats and not is_misread:
             yield []
         if PIR in formats:
-            yield [functools.partial(up, cell=target, runner=runner)]
+            step_up = functools.partial(up, cell=target, runner=runner)
+            yield [step_up, step_down] if version < format_of(target) else [step_up]
         elif is_misread:
             raise Refused(
-                "Paddle 3 reads this .pdmodel otherwise than 2.6 did. Convert it to .json."
+                "Paddle 3 computes this .pdmodel's `round` or negative slice differently, and one "
+                "of these loaders reads no .json. Leave that loader out, or give --to 2.6."
             )
     elif PIR not in formats:
         old = target if not target.reads_json else oldest_cell(runner.matrix, "legacy")
         yield [functools.partial(back, cell=old, runner=runner)]
     else:
-        version = format_of(target)
-        if "onnx" in prover.model.loaders:
-            version = min(version, READ_BY_PADDLE2ONNX)
         # An older release may take a wider attribute, and then read it wrongly.
         if not any(patches_since(graph, version)):
             yield []
         if version < graph.version:
-            yield [down_to(version)]
+            yield [step_down]
 
 
 def _follow(steps: Sequence[Step], prover: Prover) -> Conversion:

@@ -53,7 +53,7 @@ def patches_since(graph: Graph, version: int) -> Iterator[tuple[Operator, Patch]
 
 def down(export: Export, version: int, folder: Path) -> tuple[Export, list[Change]]:
     if export.graph.version not in FIRST_RELEASE_OF_FORMAT:
-        raise Refused(f"Its format, {export.graph.version}, is newer than this tool. Upgrade it.")
+        raise Refused(f"Its format, {export.graph.version}, is too new. Upgrade paddle-matrix.")
     editor, release = PirEditor(export.graph_file.read_bytes()), FIRST_RELEASE_OF_FORMAT[version]
     changes, obstacles = [Change("", "", f"written in the format of Paddle {release}")], []
     for operator, patch in patches_since(editor.graph, version):

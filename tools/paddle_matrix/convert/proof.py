@@ -95,7 +95,7 @@ class Prover:
             raise Refused("The result would not have the original's inputs, outputs and weights.")
         if not self._has_the_same_scores(trial.examination):
             raise Refused(
-                "Its outputs prove little, and the scores behind them could not be matched with "
+                "Its outputs hardly vary, and the scores behind them could not be matched with "
                 "the original's. Pass --input with real data, on which the outputs vary."
             )
 
@@ -105,7 +105,7 @@ class Prover:
         if not seen.whole.expected or not (self.model.expect or (reference and reference.witness)):
             why = next((f": {each.message}" for each in self.original.failures), "")
             raise Refused(
-                f"The original does not run alike through two loaders in {cells}, so there is "
+                f"The original fails, or two loaders disagree on it, in {cells}, so there is "
                 f"nothing to prove a conversion against{why}. Run `paddle-matrix check` on it, and "
                 "name a release on which it works with --on."
             )

@@ -102,7 +102,7 @@ def _channels_first(editor: Editor, operator: Operator) -> bool:
 
 # From the cheapest. Where no cause is listed, each is tried in turn.
 REPAIRS = {
-    "not-in-place": Repair("it writes a new tensor, and no longer its operand", _not_in_place),
+    "not-in-place": Repair("it no longer overwrites its operand", _not_in_place),
     "copy-result": Repair(
         "its result is copied, which keeps passes from merging it", _copy_results
     ),
@@ -113,9 +113,11 @@ REPAIRS = {
         "it runs with its channels first, between two transposes", _channels_first
     ),
     "float64": Repair(
-        "it computes in float64, which oneDNN leaves alone", _computing_in("float64", "float32")
+        "it now computes in float64, which oneDNN leaves alone", _computing_in("float64", "float32")
     ),
-    "float32": Repair("it computes in float32", _computing_in("float32", "float16", "bfloat16")),
+    "float32": Repair(
+        "it now computes in float32", _computing_in("float32", "float16", "bfloat16")
+    ),
 }
 
 

@@ -71,14 +71,11 @@ class ConversionReport:
             for each in self.routes
         ]
         lines += ["", f"Right on {self.target}, through:"]
-        lines += table([["", "largest error", "a run before", "a run now"]], rows)
-        before = self.reference.partition(":")[0]
+        lines += table([["", "largest error", "original's time", "new time"]], rows)
         lines += wrap(
-            f"Compared with the original in {self.reference}, on {'; '.join(self.samples)}."
+            f"Compared with the outputs of {self.reference}, on {'; '.join(self.samples)}."
         )
-        lines += wrap(
-            f"The time before is the original's in {before}, if that loader runs it there."
-        )
+        lines += wrap("The original is timed on its own release, if that loader runs it there.")
         lines += wrap(self._training)
         lines += wrap(f"Copied too: {some_of([*self.copied], 20)}.") if self.copied else []
         return document([*lines, "", f"{self.status.upper()}: {self.model}"])

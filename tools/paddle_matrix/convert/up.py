@@ -107,7 +107,7 @@ def _keep_rounding(editor: PirEditor, operator: Operator) -> Iterator[Change]:
     step = editor.apply("fmin", editor.apply("abs", rest), editor.apply("abs", x))
     carry = editor.apply("multiply", editor.apply("ceil", step), editor.apply("sign", x))
     editor.add("add", [whole, carry], result)
-    what = "it takes halves away from 0, as it did in 2.6"
+    what = "it rounds 2.5 to 3 and -2.5 to -3, as it did in 2.6"
     yield Change.of(operator, what, "rounding-of-halves-changed")
 
 
