@@ -65,7 +65,7 @@ class RouteResult:
 
     @property
     def may_be_converted(self) -> bool:
-        """Another format may help, or a repair where the graph itself is right in this cell."""
+        """Another format may help, or a repair where the graph itself may be right in this cell."""
         examination, cell = self.examination, self.route.cell
         graph, runs = examination.model.export.graph, examination.seen.runs
         if not self.verdict.fault or self.may_be_misfed or examination.model.expect:
@@ -74,12 +74,11 @@ class RouteResult:
         is_for_onnx = graph.version > READ_BY_PADDLE2ONNX and graph.suffix == PIR
         if self.is_of_other_format or is_newer or (self.route.loader == "onnx" and is_for_onnx):
             return True
-        others = (each for each in [*runs] if each.cell is cell)
+        others = [each for each in [*runs] if each.cell is cell and each != self.route]
+        may_be_right = not others or any(examination.verdict(each).is_green for each in others)
         is_predictor = ALL_LOADERS[self.route.loader].api == "predictor"
         is_of_operator = not self.issues or any(each.operators != ["*"] for each in self.issues)
-        return (
-            is_predictor and is_of_operator and any(examination.verdict(e).is_green for e in others)
-        )
+        return is_predictor and is_of_operator and may_be_right
 
     @property
     def which_sample(self) -> str:
