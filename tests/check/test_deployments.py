@@ -155,8 +155,9 @@ def test_a_paddlex_folder_brings_its_shapes_and_its_route(cli, models, name, out
         (YML.replace("[1, 4, 8, 8]", "[1, 4, 8, a]"), "trt_dynamic_shapes"),
         (YML.replace("[1, 4, 8, 8]", "[1, 5, 8, 8]"), "trt_dynamic_shapes.x: the shape 1,5,8,8"),
         ("[" * 5000, "is not as PaddleX writes it"),
+        (YML.replace("model_name: ", "model_name:\xa0"), "$.Global"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_wrong_inference_yml_is_a_clear_error(cli, models, text, complaint):
     write("pir/outputs/open/inference.yml", text.replace("{name}", "own"))

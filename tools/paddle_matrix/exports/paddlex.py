@@ -1,6 +1,7 @@
 """What the `inference.yml` beside a PaddleX model says of it."""
 
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -14,6 +15,7 @@ SHAPES_KEY = "Hpi.backend_configs.paddle_infer.trt_dynamic_shapes"
 _MAX_SIZE = 8 * MIB  # a recogniser's has its whole alphabet
 
 Shapes = dict[str, list[tuple[int, ...]]]  # of each input: the smallest, the usual and the largest
+_Null = Literal["", "~", "null", "Null", "NULL"]  # text, to a loader that knows no types
 
 
 class PaddleXModel(msgspec.Struct, frozen=True):
@@ -23,15 +25,15 @@ class PaddleXModel(msgspec.Struct, frozen=True):
 
 
 class _Backend(msgspec.Struct):
-    trt_dynamic_shapes: Shapes | str = ""  # `null` is text to a loader that knows no types
+    trt_dynamic_shapes: Shapes | _Null = ""
 
 
 class _Backends(msgspec.Struct):
-    paddle_infer: _Backend | str = ""
+    paddle_infer: _Backend | _Null = ""
 
 
 class _Hpi(msgspec.Struct):
-    backend_configs: _Backends | str = ""
+    backend_configs: _Backends | _Null = ""
 
 
 class _Global(msgspec.Struct):
@@ -39,8 +41,8 @@ class _Global(msgspec.Struct):
 
 
 class _File(msgspec.Struct, rename="pascal"):
-    hpi: _Hpi | str = ""
-    global_: _Global | str = msgspec.field(default="", name="Global")
+    hpi: _Hpi | _Null = ""
+    global_: _Global | _Null = msgspec.field(default="", name="Global")
 
 
 def read(file: Path, shown: Path) -> PaddleXModel:
