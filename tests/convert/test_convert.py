@@ -76,6 +76,15 @@ def test_up_keeps_the_names_the_order_and_the_weights(cli, models):
     assert cli("check", "out", "--on", AST).status == 0
 
 
+def test_a_cast_that_the_target_rounds_otherwise_is_refused_until_accepted(cli, models):
+    report = refused(cli, "legacy/converting/half", "3.3", *JIT)
+    assert [(each["operator"], each["issue"]) for each in report["obstacles"]] == [
+        ("cast", "half-precision-rounding-changed")
+    ]
+    advised = report["reason"].rpartition("give ")[2].rstrip(".").split()
+    converted(cli, "legacy/converting/half", "3.3", *JIT, *advised)
+
+
 def test_the_proof_refuses_swapped_inputs(cli, models, monkeypatch):
     def swapping(editor, original):
         real(editor, original)

@@ -45,6 +45,11 @@ class Unusual(WithLinear):
         return paddle.lgamma(paddle.digamma(self.fc(x).abs() + 2))
 
 
+class ThroughHalf(WithLinear):
+    def forward(self, x):
+        return self.fc(x).astype("float16").astype("float32")
+
+
 class PoolsInABranch(nn.Layer):
     def __init__(self):
         super().__init__()
@@ -72,6 +77,7 @@ def test_all():
     save(TwoAlike(), "two-alike", left=[None, 4], right=[None, 4])
     save(ChangedMeanings(), "meanings", x=[None, 4])
     np.save("halves.npy", np.float32([[0.125, 0.375, -0.625, 0.3]]))
+    save(ThroughHalf(), "half", x=[None, 4])
     save(Unusual(), "unusual", x=[None, 4])
     save(PoolsInABranch(), "branch", x=[None, 3, 6, 6])
     save(VectorOnRows(), "vector", x=[None, 4, 4, 4])

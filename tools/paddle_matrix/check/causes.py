@@ -13,7 +13,7 @@ from paddle_matrix.config.issue_schema import KnownIssue
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.exports.graph import PIR, Graph
-from paddle_matrix.exports.listing import READ_BY_PADDLE2ONNX, format_of
+from paddle_matrix.exports.listing import newest_format
 from paddle_matrix.faults.matching import KnownFaults, is_telling, observed_facts
 from paddle_matrix.faults.signature import MISMATCHES, signature_of
 from paddle_matrix.results.fault import Fault
@@ -70,9 +70,9 @@ class RouteResult:
         graph, runs = examination.model.export.graph, examination.seen.runs
         if not self.verdict.fault or self.may_be_misfed or examination.model.expect:
             return False
-        is_newer = graph.suffix == PIR and cell.reads_json and graph.version > format_of(cell)
-        is_for_onnx = graph.version > READ_BY_PADDLE2ONNX and graph.suffix == PIR
-        if self.is_of_other_format or is_newer or (self.route.loader == "onnx" and is_for_onnx):
+        if self.is_of_other_format:
+            return True
+        if graph.suffix == PIR and graph.version > newest_format(cell, [self.route.loader]):
             return True
         others = [each for each in [*runs] if each.cell is cell and each != self.route]
         may_be_right = not others or any(examination.verdict(each).is_green for each in others)

@@ -14,7 +14,7 @@ from paddle_matrix.text import plural
 
 RTOL, ATOL = 1e-4, 1e-5  # the one that is left out, where the other is given
 
-_HALF_PRECISION = ("float16", "bfloat16")  # the coarser comes last
+HALF_PRECISION = ("float16", "bfloat16")  # the coarser comes last
 _COMPARE = resources.cell_module("compare")
 
 
@@ -60,7 +60,7 @@ class Tolerance:
         """For each output. One that went through half precision has that type's."""
         values = [*graph.inputs, *graph.parameters, *graph.producer]
         of_dtype: dict[Value, Limit] = {}
-        for dtype in _HALF_PRECISION:
+        for dtype in HALF_PRECISION:
             rtol, atol = _COMPARE.tolerance_for(dtype, [], (0, 0))
             reached = following(graph, (each for each in values if each.dtype == dtype))
             of_dtype |= dict.fromkeys(reached, Limit(rtol, atol, scaled=True))

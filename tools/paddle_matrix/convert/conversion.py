@@ -18,7 +18,7 @@ from paddle_matrix.convert.repairing import Repairer
 from paddle_matrix.convert.up import has_changed_meaning, up
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports.graph import LEGACY, PIR, Graph
-from paddle_matrix.exports.listing import FIRST_RELEASE_OF_FORMAT, READ_BY_PADDLE2ONNX, format_of
+from paddle_matrix.exports.listing import FIRST_RELEASE_OF_FORMAT, format_of, newest_format
 from paddle_matrix.exports.staging import Export
 
 Step = Callable[[Export], tuple[Export, list[Change]]]
@@ -93,10 +93,7 @@ def _plans(prover: Prover) -> Iterator[list[Step]]:
     """From the one that changes least."""
     graph, target, runner = prover.model.export.graph, prover.target, prover.runner
     formats = formats_for(target, prover.model.loaders)
-
-    version = format_of(target) if PIR in formats else 0
-    if "onnx" in prover.model.loaders:
-        version = min(version, READ_BY_PADDLE2ONNX)
+    version = newest_format(target, prover.model.loaders) if PIR in formats else 0
 
     def step_down(export: Export) -> tuple[Export, list[Change]]:
         return down(export, version, runner.new_folder())

@@ -11,12 +11,12 @@ from paddle_matrix.check.judging import judge
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import ExportRunner, Route, RunOutput
 from paddle_matrix.check.telling import unproved_output
-from paddle_matrix.check.tolerance import Tolerance
+from paddle_matrix.check.tolerance import ATOL, HALF_PRECISION, RTOL, Limit, Tolerance
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.known_issues import Entry
-from paddle_matrix.convert.changes import Refused
+from paddle_matrix.convert.changes import Change, Refused
 from paddle_matrix.exports.arrays import load_arrays
-from paddle_matrix.exports.graph import Graph
+from paddle_matrix.exports.graph import Graph, Operator
 from paddle_matrix.exports.staging import Export
 from paddle_matrix.running.calls import CellCalls
 
@@ -98,6 +98,26 @@ class Prover:
                 "Its outputs hardly vary, and the scores behind them could not be matched with "
                 "the original's. Pass --input with real data, on which the outputs vary."
             )
+        if casts := self._casts_that_round_otherwise(trial):
+            what, issue = "it rounds differently there", "half-precision-rounding-changed"
+            raise Refused(
+                f"In {self.target.id} a cast to half precision changes the last bit of its result, "
+                "and so the outputs. To accept that, give --rtol 0.01 --atol 0.01.",
+                [Change.of(each, what, issue) for each in casts],
+            )
+
+    def _casts_that_round_otherwise(self, trial: Trial) -> list[Operator]:
+        """The tolerance of half precision would hide them, also in an output that is wider."""
+        graph, seen = trial.export.graph, trial.examination.seen
+        casts = [each for each in graph.all_operators if each.name == "cast"]
+        casts = [each for each in casts if each.outputs[0].dtype in HALF_PRECISION]
+        is_same_release = self.route_of_original("jit").cell.wheels == self.target.wheels
+        if not casts or is_same_release or seen.tolerance.general:
+            return []
+        wider = [each for each in graph.outputs if each.dtype in ("float32", "float64")]
+        limits = {**dict.fromkeys(wider, Limit(RTOL, ATOL, scaled=True)), **seen.tolerance.own}
+        judged = (judge(each.ran, seen.whole, Tolerance(own=limits)) for each in trial.results)
+        return casts if any(each.fault for each in judged) else []
 
     def _require_reference(self) -> None:
         seen, cells = self.original.seen, ", ".join(each.id for each in self.model.cells)

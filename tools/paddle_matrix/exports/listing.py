@@ -1,7 +1,7 @@
 """The exports that lie in a project, and the oldest release that reads each."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from paddle_matrix.project.survey import own_folders
 
 # The release that began to write each version of the .json format.
 FIRST_RELEASE_OF_FORMAT = {1: "3.0", 2: "3.1", 3: "3.2", 4: "3.3"}
-READ_BY_PADDLE2ONNX = 3  # it takes the 64-bit attributes of the next format for 0
+_READ_BY_PADDLE2ONNX = 3  # it takes the 64-bit attributes of the next format for 0
 
 _FORMAT = re.compile(rb'"base_code"\s*:\s*\{[^}]*"version"\s*:\s*(\d{1,9})')
 
@@ -32,6 +32,11 @@ def format_of(cell: Cell) -> int:
     release = Version(ranking_version(cell.wheels.version)).release[:2]
     known = FIRST_RELEASE_OF_FORMAT.items()
     return max(number for number, first in known if Version(first).release <= release)
+
+
+def newest_format(cell: Cell, loaders: Collection[str]) -> int:
+    """Of those that all these loaders read there."""
+    return min(format_of(cell), _READ_BY_PADDLE2ONNX) if "onnx" in loaders else format_of(cell)
 
 
 def exports_under(top: Path) -> Iterator[ListedExport]:
