@@ -81,6 +81,13 @@ def dtype_name(dtype: Any) -> str:
     return str(convert_dtype(dtype))
 
 
+def loaded_weights(layer: Any) -> dict[str, Any]:
+    """Of a layer from `jit.load`, by the names that they were saved under."""
+    saved = layer._program_holder_dict["forward"]._suffix_varname_dict
+    own = layer._persistable_var_name_dict
+    return {saved.get(name, name): getattr(layer, own[name]) for name in own}
+
+
 def set_onednn(config: Any, enabled: bool) -> None:
     """Switch oneDNN in a Predictor's `Config`. Older releases call it MKL-DNN."""
     name = "onednn" if hasattr(config, "enable_onednn") else "mkldnn"

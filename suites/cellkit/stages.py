@@ -6,6 +6,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 EXPORT, LOAD, RUN, COMPARE = "export", "load", "run", "compare"
+# Of a model that is given as its source.
+IMPORT, WEIGHTS, EAGER, TRAIN = "import", "weights", "eager", "train"
 
 # Each is told the stage that begins, or "" for none.
 observers: list[Callable[[str], None]] = []
@@ -15,8 +17,8 @@ _entered = [""]
 
 @contextlib.contextmanager
 def stage(name: str) -> Iterator[None]:
-    """Run the block, or the decorated function, as one of the four stages."""
-    if name not in (EXPORT, LOAD, RUN, COMPARE):
+    """Run the block, or the decorated function, as that stage."""
+    if name not in (EXPORT, LOAD, RUN, COMPARE, IMPORT, WEIGHTS, EAGER, TRAIN):
         raise ValueError(f"there is no stage {name!r}: use export, load, run or compare")
     _entered.append(name)
     _announce()

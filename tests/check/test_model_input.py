@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from paddle_matrix.check import samples
-from paddle_matrix.check.model import prepare_models
+from paddle_matrix.check.preparing import prepare_models
 from paddle_matrix.check.routes import open_runner
 from paddle_matrix.config.check_requests import Request
 from paddle_matrix.config.matrix import load_matrix

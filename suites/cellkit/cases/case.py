@@ -38,10 +38,18 @@ class Case:
         seeds = range(len(self.names))
         return [[normal(size, *shape, seed=seed) for seed in seeds] for size in (3, 1)]
 
+    def declared_inputs(self) -> list[tuple[list[int | None], str, str | None]]:
+        """The shape, dtype and name of each."""
+        return [([None, *self.shape], "float32", name) for name in self.names]
+
+    def input_spec(self) -> list[Any]:
+        return [
+            spec(*shape, dtype=dtype, name=name) for shape, dtype, name in self.declared_inputs()
+        ]
+
     def export(self, cell: Cell, prefix: Path) -> list[Sample]:
         """Save it, and return what every loader has to make of the files."""
-        input_spec = [spec(None, *self.shape, name=name) for name in self.names]
-        return export(self.layer(), cell, prefix, input_spec, self.batches())
+        return export(self.layer(), cell, prefix, self.input_spec(), self.batches())
 
 
 def each_case(cases: Mapping[str, Case], tag: str = SUITES) -> pytest.MarkDecorator:

@@ -14,12 +14,15 @@ import pytest
 from cellkit.cases.case import CENSUS, Case
 from cellkit.cell import Cell
 from cellkit.compare import Array
-from cellkit.exporting import Sample, save_converted, spec
+from cellkit.exporting import Sample, save_converted
 from cellkit.formula.home import WRITTEN_FOR
+from cellkit.formula.inputs import draw
 from cellkit.formula.line import Line, lines_in
 from cellkit.formula.source import Source, source_of
 from cellkit.stages import EXPORT, stage
 from cellkit.tensors import call, normal
+
+_OF_WEIGHTS = ("float64", "float16", "bfloat16")
 
 
 class BadCase(Exception):
@@ -40,6 +43,16 @@ class Formula(Case):
     def batches(self) -> list[list[Array]]:
         return Line(self.line, self.dtype, self.fixed).batches()
 
+    @property
+    def casts_weights(self) -> bool:
+        return self.dtype in _OF_WEIGHTS
+
+    def declared_inputs(self) -> list[tuple[list[int | None], str, str | None]]:
+        shapes = Line(self.line, self.dtype, self.fixed).declared_shapes()
+        return [
+            (shape, draw(name, 1, 0, self.dtype).dtype.name, name) for name, shape in shapes.items()
+        ]
+
     def eager_samples(self, layer: Any = None) -> list[Sample]:
         layer = self.layer() if layer is None else layer
         return [_eager(layer, inputs, seed) for seed, inputs in enumerate(self.batches())]
@@ -58,12 +71,7 @@ class Formula(Case):
         if cell.pir and not layer.parameters():
             # Before 3.1 the Predictor refuses a model with none, which would hide the operator.
             layer.unused = layer.create_parameter([1])
-        shapes = Line(self.line, self.dtype, self.fixed).declared_shapes()
-        input_spec = [
-            spec(*shape, dtype=array.dtype.name, name=name)
-            for (name, shape), array in zip(shapes.items(), samples[0].inputs)
-        ]
-        save_converted(layer, cell, prefix, input_spec, samples[0])
+        save_converted(layer, cell, prefix, self.input_spec(), samples[0])
         return samples
 
     def require_usable(self, samples: list[Sample]) -> None:
@@ -84,7 +92,7 @@ def _build(line: str, dtype: str) -> Any:
     for seed, (key, value) in enumerate(layer.state_dict().items()):
         values = normal(*value.shape, seed=seed) / 2
         value.set_value(np.asarray(0.5 + np.abs(values)) if "variance" in key else values)
-    if dtype in ("float64", "float16", "bfloat16"):
+    if dtype in _OF_WEIGHTS:
         layer.to(dtype=dtype)
     layer.eval()
     return layer

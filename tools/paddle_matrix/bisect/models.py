@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from paddle_matrix.bisect.releases import Line
 from paddle_matrix.bisect.search import Trial
-from paddle_matrix.check.causes import RouteResult, route_results, what_happened
+from paddle_matrix.check.causes import RouteResult, what_happened
+from paddle_matrix.check.checking import results_of
 from paddle_matrix.check.examination import Examination
-from paddle_matrix.check.model import Model
+from paddle_matrix.check.model import Model, SourceModel
 from paddle_matrix.check.results import cell_result
 from paddle_matrix.check.routes import ExportRunner
+from paddle_matrix.check.source import SourceExamination
 from paddle_matrix.errors import MatrixError
 from paddle_matrix.kinds import CHECK
 from paddle_matrix.running.records import pending_record
@@ -19,11 +21,20 @@ class ModelTrials:
     """The good end is tried first, and the bad one second."""
 
     def __init__(
-        self, model: Model, runner: ExportRunner, line: Line, good: str, words: Sequence[str]
+        self,
+        model: Model | SourceModel,
+        runner: ExportRunner,
+        line: Line,
+        good: str,
+        words: Sequence[str],
     ) -> None:
         self._model, self._runner, self._line, self._words = model, runner, line, words
         self._good = good
-        self._examination = Examination(model, runner, cells=[])
+        self._examination = (
+            SourceExamination(model, runner, cells=[], from_first=True)
+            if isinstance(model, SourceModel)
+            else Examination(model, runner, cells=[])
+        )
         self._not_followed: set[str] = set()  # the loaders that fail on the good release too
 
     def attempt(self, release: str) -> Trial:
@@ -33,11 +44,12 @@ class ModelTrials:
         say(f"{cell.id}: checking the model")
         runner.pool.use(cell, lambda: examination.seek_reference(cell))
         runner.pool.use(cell, lambda: examination.visit(cell))
+        if isinstance(examination, SourceExamination):
+            examination.finish()
         if release != self._good:  # which has the reference
             runner.pool.rest(cell)
-        results = [
-            each for each in route_results(examination, runner, []) if each.route.cell is cell
-        ]
+        routes = results_of(examination, runner, []).routes
+        results = [each for each in routes if each.route.cell is cell]
         failing = [each for each in results if not each.verdict.is_green]
         if release == self._good and failing:
             if len(failing) == len(results):

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paddle_matrix import system
-from paddle_matrix.check.model import prepare_models
+from paddle_matrix.check.model import Model
+from paddle_matrix.check.preparing import prepare_models
 from paddle_matrix.check.routes import ExportRunner, open_runner
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.check_requests import Request
@@ -145,6 +146,7 @@ def _try(
     outcome, message, failure = Outcome.PASSED, "", None
     try:
         [model] = prepare_models([request], runner)
+        assert isinstance(model, Model)
         conversion.refuse_early(model.export.graph, case.target, model.loaders)
         model = dataclasses.replace(model, cells=[case.home])
         provers += [] if provers else [Prover(model, case.target, runner, entries)]

@@ -1,11 +1,12 @@
 """A check's failures, each cause once, with the known issues that fit it."""
 
+import dataclasses
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 
 from paddle_matrix.check.examination import Examination
-from paddle_matrix.check.model import Model
+from paddle_matrix.check.model import NamedModel
 from paddle_matrix.check.routes import ExportRunner, Route, RunOutput
 from paddle_matrix.check.verdicts import RouteVerdict
 from paddle_matrix.config.cells import Cell
@@ -21,39 +22,66 @@ from paddle_matrix.running.calls import CellCalls
 from paddle_matrix.text import one_line
 
 _OF_SHAPES = re.compile(r"(?i)\b(dimension|shape)")  # which unfit inputs give too
-_STAGES = {"load": "does not load", "run": "does not run"}
+_STAGES = {
+    "import": "does not import",
+    "weights": "weights do not load",
+    "eager": "fails in eager mode",
+    "export": "does not export",
+    "load": "does not load",
+    "run": "does not run",
+    "train": "does not train",
+}
+_DOING = {"load": "loaded", "run": "ran", "export": "was exported", "train": "trained"}
 
 
 @dataclass(frozen=True)
 class RouteResult:
     """One route of one model, and its verdict."""
 
-    examination: Examination
+    model: NamedModel
     route: Route
     verdict: RouteVerdict
     issues: Sequence[KnownIssue]
-
-    @property
-    def ran(self) -> RunOutput:
-        return self.examination.seen.runs[self.route]
-
-    @property
-    def is_of_other_format(self) -> bool:
-        return not self.route.reads(self.examination.model.export.graph)
+    ran: RunOutput
+    _: KW_ONLY
+    is_mended: bool = False  # it fails on the release that an upgrade leaves, and not on the new
+    is_cause_proved: bool = False  # to be its one known issue
 
     @property
     def is_off_label(self) -> bool:
         return bool(self.verdict.doubt and self.verdict.doubt.word == "off-label")
 
     @property
-    def is_mended(self) -> bool:
-        """It fails on the release that an upgrade leaves, and is right on the new one."""
-        examination = self.examination
-        upgrade = examination.model.upgrade
-        if not (upgrade and self.route.cell is upgrade.old and self.verdict.fault):
-            return False
-        later = examination.model.route(upgrade.new, self.route.loader)
-        return later in examination.seen.runs and examination.verdict(later).is_green
+    def is_of_other_format(self) -> bool:
+        return False
+
+    @property
+    def which_sample(self) -> str:
+        return ""
+
+    @property
+    def sure_issue(self) -> KnownIssue | None:
+        """Wrong numbers in a large model can have any cause, whichever operators it holds."""
+        fault = self.verdict.fault
+        if fault is None or len(self.issues) != 1:
+            return None
+        if self.is_cause_proved:
+            return self.issues[0]
+        is_vague = fault.outcome == "timeout" or _OF_SHAPES.search(fault.message)
+        if fault.mismatch not in ("", "count") or (is_vague and not is_telling(self.issues[0])):
+            return None
+        return self.issues[0]
+
+
+@dataclass(frozen=True)
+class ExportResult(RouteResult):
+    """That of a loader, on an export."""
+
+    examination: Examination
+
+    @property
+    def is_of_other_format(self) -> bool:
+        return not self.route.reads(self.examination.model.export.graph)
 
     @property
     def may_be_misfed(self) -> bool:
@@ -68,7 +96,7 @@ class RouteResult:
         """Another format may help, or a repair where the graph itself may be right in this cell."""
         examination, cell = self.examination, self.route.cell
         graph, runs = examination.model.export.graph, examination.seen.runs
-        if not self.verdict.fault or self.may_be_misfed or examination.model.expect:
+        if not self.verdict.fault or self.may_be_misfed or examination.is_wrong_as_exported:
             return False
         if self.is_of_other_format:
             return True
@@ -95,14 +123,28 @@ class RouteResult:
             ", also when that runs alone." if verdict.fails_alone else "."
         )
 
-    @property
-    def sure_issue(self) -> KnownIssue | None:
-        """Wrong numbers in a large model can have any cause, whichever operators it holds."""
-        fault = self.verdict.fault
-        if fault is None or fault.mismatch not in ("", "count") or len(self.issues) != 1:
-            return None
-        is_vague = fault.outcome == "timeout" or _OF_SHAPES.search(fault.message)
-        return None if is_vague and not is_telling(self.issues[0]) else self.issues[0]
+
+@dataclass(frozen=True)
+class ModelResults:
+    """All that a check has found of one model."""
+
+    model: NamedModel
+    routes: Sequence[RouteResult]
+    notes: Sequence[str]  # on how it was fed and judged
+    reference: str | None
+    remark: str = ""  # which belongs to the answer
+
+    def with_mended(self) -> "ModelResults":
+        if (upgrade := self.model.upgrade) is None:
+            return self
+        later = (each for each in self.routes if each.route.cell is upgrade.new)
+        right = {each.route.loader for each in later if each.verdict.is_green}
+
+        def marked(each: RouteResult) -> RouteResult:
+            fails_on_old = each.route.cell is upgrade.old and bool(each.verdict.fault)
+            return dataclasses.replace(each, is_mended=fails_on_old and each.route.loader in right)
+
+        return dataclasses.replace(self, routes=[*map(marked, self.routes)])
 
 
 @dataclass
@@ -115,7 +157,7 @@ class Cause:
         return f"{word_for(verdict)}: {what_happened(verdict)}"
 
 
-def convert_words(model: Model, cell: Cell, loaders: Sequence[str]) -> list[str]:
+def convert_words(model: NamedModel, cell: Cell, loaders: Sequence[str]) -> list[str]:
     """The command that makes the model right there."""
     flags = model.flags_for(*loaders)
     name = re.sub(r"\W+", "-", model.name).strip("-")
@@ -125,7 +167,7 @@ def convert_words(model: Model, cell: Cell, loaders: Sequence[str]) -> list[str]
 
 def route_results(
     examination: Examination, runner: ExportRunner, entries: Sequence[Entry]
-) -> Iterator[RouteResult]:
+) -> Iterator[ExportResult]:
     graph = examination.model.export.graph
     for cell in examination.cells:
         is_running = isinstance(runner.pool.get(cell), CellCalls)
@@ -134,7 +176,7 @@ def route_results(
             issues = (
                 cited(entries, runner, route, graph, verdict.fault, ran) if verdict.fault else []
             )
-            yield RouteResult(examination, route, verdict, issues)
+            yield ExportResult(examination.model, route, verdict, issues, ran, examination)
 
 
 def cited(
@@ -162,7 +204,8 @@ def causes_of(results: Sequence[RouteResult]) -> list[Cause]:
         if each.sure_issue:
             key = each.sure_issue.id
         elif fault and (fault.mismatch or fault.outcome == "timeout" or each.which_sample):
-            key = key, each.examination, each.verdict.run
+            way = "" if isinstance(each, ExportResult) else each.route.loader
+            key = key, each.model, each.verdict.run, way
         causes.setdefault(key, Cause()).results.append(each)
     return sorted(causes.values(), key=lambda cause: cause.results[0].is_of_other_format)
 
@@ -192,5 +235,5 @@ def symptom(fault: Fault) -> str:
     place = fault.failure.frame
     if fault.pass_name and fault.pass_name not in place and "pass" not in fault.text:
         place += f", called by {fault.pass_name}"
-    doing = {"load": " while it loaded", "run": " while it ran"}.get(fault.stage, "")
+    doing = f" while it {_DOING[fault.stage]}" if fault.stage in _DOING else ""
     return fault.text.partition("; killed")[0] + doing + (f", in {place}" if place else "")

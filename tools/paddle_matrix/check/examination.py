@@ -18,6 +18,7 @@ from paddle_matrix.check.routes import (
     RunOutput,
 )
 from paddle_matrix.check.sample_search import SampleSearch
+from paddle_matrix.check.scheduling import examine
 from paddle_matrix.check.twins import doubt_about_twin
 from paddle_matrix.check.verdicts import (
     Observations,
@@ -30,9 +31,7 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.exports.arrays import is_inexact
 from paddle_matrix.results.fault import Fault
-from paddle_matrix.running.batch import side_by_side
 from paddle_matrix.running.calls import CellCalls
-from paddle_matrix.text import plural
 
 _MAX_SPLITS, _MAX_TRIED_ALONE = 3, 3
 
@@ -71,6 +70,11 @@ class Examination:
         return bool(reference and (reference.witness or self.model.expected))
 
     @property
+    def is_wrong_as_exported(self) -> bool:
+        """It has to give certain outputs, and no route without passes does."""
+        return bool(self.model.expected) and self.seen.reference is None
+
+    @property
     def reference_name(self) -> str | None:
         found = self.seen.reference
         return ", ".join(self.model.expect) or (str(found.route) if found else None)
@@ -82,23 +86,34 @@ class Examination:
 
     # The reference
 
-    def may_refer_to(self, cell: Cell) -> bool:
+    @property
+    def reference_cells(self) -> set[Cell]:
+        return {route.cell for route in self.seen.candidates}
+
+    def seeks_reference_in(self, cell: Cell) -> bool:
         model = self.model
         only = model.reference.cell if model.reference else model.upgrade and model.upgrade.old
-        return only is None or only is cell
+        return not self.has_reference and (only is None or only is cell)
 
     def seek_reference(self, cell: Cell) -> None:
         named = self.model.reference
         for route in [named] if named else plain_routes(cell, self.model):
-            if not self.has_reference and self.may_refer_to(cell):
+            if self.seeks_reference_in(cell):
                 self._nominate(route)
 
     def _nominate(self, route: Route) -> None:
         seen, fresh = self.seen, dataclasses.replace(route, fresh=True)
         ran = self._runner.run(fresh, seen.model.export, seen.model.inputs)
-        if not seen.candidates and not seen.runs:  # so the samples can still change
-            search = SampleSearch(self.model, self._runner, fresh)
-            self.samples, ran = search.best(ran)
+        may_change = not (seen.candidates or seen.runs or self.model.expected)
+        if may_change and not (ran.fault and ran.fault.stage == "load"):
+            export = self.model.export
+            search = SampleSearch(
+                self.model.sampler,
+                lambda *runs: self._runner.run(fresh, export, runs),
+                lambda: ModelUnderTest(export, ()),
+                seen.tolerance,
+            )
+            self.samples, ran = search.best(self.model.samples, ran)
             seen.model = dataclasses.replace(seen.model, inputs=self.samples.files)
         if fault := judge(
             ran, dataclasses.replace(seen.model, expected=None), seen.tolerance
@@ -248,37 +263,8 @@ def plain_routes(cell: Cell, model: Model) -> list[Route]:
     return [route for route in routes if route.reads(model.export.graph)]
 
 
-def examine(
-    models: Sequence[Model], runner: ExportRunner, jobs: int = 1, *, keep_running: bool = False
-) -> list[Examination]:
-    """Each cell is started once, for all the models. The references come first."""
-    examinations, pool = [Examination(model, runner) for model in models], runner.pool
-    announced: set[Cell] = set()
-
-    def announce(cell: Cell) -> list[Examination]:
-        own = [each for each in examinations if cell in each.cells]
-        if cell.supported and cell not in announced:
-            announced.add(cell)
-            runner.tell(f"{cell.id}: checking {plural(len(own), 'model')}")
-        return own
-
-    def work(cell: Cell) -> None:
-        for each in announce(cell):
-            pool.use(cell, functools.partial(each.visit, cell))
-        if not keep_running and cell not in needed:
-            pool.rest(cell)
-
-    for each in examinations:
-        for cell in filter(each.may_refer_to, each.cells):
-            if not each.has_reference:
-                announce(cell)
-                pool.use(cell, functools.partial(each.seek_reference, cell))
-    needed = {route.cell for each in examinations for route in each.seen.candidates}
-    side_by_side(work, cells_of(examinations), jobs)
-    for each in examinations:
-        each.finish()
-    return examinations
-
-
-def cells_of(examinations: Sequence[Examination]) -> list[Cell]:
-    return list(dict.fromkeys(cell for each in examinations for cell in each.cells))
+def examined(model: Model, runner: ExportRunner) -> Examination:
+    """Its cells keep running."""
+    examination = Examination(model, runner)
+    examine([examination], runner, keep_running=True)
+    return examination

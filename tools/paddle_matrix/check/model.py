@@ -1,36 +1,24 @@
-"""From what a user asks for to models that are ready to run: copied, fed, and with their routes."""
+"""The models that `check` takes, each with all that was asked about it."""
 
-import fnmatch
-import math
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from paddle_matrix.check.given import Given, parse_input, parse_shape, require_fit
-from paddle_matrix.check.routes import ExportRunner, Route, Script
+from paddle_matrix.check.routes import Route, Script
 from paddle_matrix.check.samples import Sampler, Samples
 from paddle_matrix.check.tolerance import Tolerance
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.check_requests import FOR_SOME_MODELS, Request
-from paddle_matrix.config.loaders import (
-    ALL_LOADERS,
-    CUSTOM_PREDICTOR,
-    LOADERS,
-    PADDLEX_PREDICTOR,
-    require_loaders,
-)
-from paddle_matrix.errors import UsageError, suggest
-from paddle_matrix.exports import arrays, paddlex
-from paddle_matrix.exports.finding import Found, find_exports
-from paddle_matrix.exports.graph import Graph, Value
-from paddle_matrix.exports.paddlex import PaddleXModel
-from paddle_matrix.exports.staging import Export, stage
-from paddle_matrix.text import flag, plural, printable_name, some_of
+from paddle_matrix.config.check_requests import Request
+from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR, PADDLEX_PREDICTOR
+from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.sources import AnyFound, FoundCheckpoint, Function
+from paddle_matrix.exports.staging import Export
+from paddle_matrix.text import flag
 
-MAX_MODELS = 1000
-MAX_LISTED_VALUES = 2**23  # of a shape in inference.yml: a detector's largest takes minutes a run
+# The ways of running a model that are no loaders of an export.
+EAGER, RESUME, FINE_TUNE, PADDLE_LOAD = "eager", "resume", "fine-tune", "load"
+ROUTE_NAMES = (EAGER, *ALL_LOADERS, RESUME, FINE_TUNE, PADDLE_LOAD)
 
 
 class Upgrade(NamedTuple):
@@ -38,28 +26,19 @@ class Upgrade(NamedTuple):
     new: Cell
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
-    """One of the user's exports, with all that was asked about it."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NamedModel:
+    """What every kind of model has."""
 
     name: str
-    found: Found
+    found: AnyFound
     request: Request
-    export: Export
-    twin: Export | None  # of the other format, with the same weights
-    sampler: Sampler
-    samples: Samples  # to begin with
-    expected: Sequence[Path] | None  # for each run
-    expect: Sequence[str]  # the files that those are from
     cells: Sequence[Cell]
     all_cells: Sequence[Cell]  # of the matrix, with the packages that these loaders need
     loaders: Sequence[str]
-    script: Script | None
-    reference: Route | None
-    tolerance: Tolerance
-    paddlex_name: str
-    words: Sequence[str]  # the flags that feed and judge it in this way
-    remarks: Sequence[str]  # on how its files were taken
+    script: Script | None = None
+    reference: Route | None = None
+    words: Sequence[str] = ()  # the flags that feed and judge it in this way
 
     @property
     def path(self) -> Path:
@@ -70,216 +49,76 @@ class Model:
     def upgrade(self) -> Upgrade | None:
         return Upgrade(*self.cells) if self.request.is_upgrade else None
 
+    @property
+    def route_names(self) -> list[str]:
+        return list(self.loaders)
+
+    def flags_for(self, *loaders: str) -> list[str]:
+        script = self.script.path if self.script and CUSTOM_PREDICTOR in loaders else None
+        named = (each for each in loaders if each in ALL_LOADERS)
+        return [*flag("--loader", *named), *flag("--predictor", script), *self.words]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model(NamedModel):
+    """An export."""
+
+    found: Found
+    export: Export
+    sampler: Sampler
+    samples: Samples  # to begin with
+    expected: Sequence[Path] | None  # for each run
+    expect: Sequence[str]  # the files or the route that those are from
+    tolerance: Tolerance
+    twin: Export | None = None  # of the other format, with the same weights
+    paddlex_name: str = ""
+    remarks: Sequence[str] = ()  # on how its files were taken
+
     def route(self, cell: Cell, loader: str) -> Route:
         script = self.script if loader == CUSTOM_PREDICTOR else None
         name = self.paddlex_name if loader == PADDLEX_PREDICTOR else ""
         return Route(cell, loader, script, model_name=name)
 
+
+class SourceExport(Model):
+    """One that a cell has made of the user's source."""
+
+
+class InputFlag(NamedTuple):
+    option: str  # --input or --shape
+    text: str
+    must_fit: bool  # or it may be meant for another model
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Training:
+    optimizer: Function | None
+    loss: Function | None
+    state: Path | None  # our copy of the user's .pdopt
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SourceModel(NamedModel):
+    """Only a cell can tell its inputs, so the flags about them are not yet read."""
+
+    found: Function
+    weights: Path | None  # our copy
+    input_flags: Sequence[InputFlag]
+    expect: Sequence[str]
+    training: Training | None
+
+    @property
+    def route_names(self) -> list[str]:
+        return [EAGER, *self.loaders, *((RESUME, FINE_TUNE) if self.training else ())]
+
     def flags_for(self, *loaders: str) -> list[str]:
-        script = self.script.path if self.script and CUSTOM_PREDICTOR in loaders else None
-        return [*flag("--loader", *loaders), *flag("--predictor", script), *self.words]
+        if not loaders or any(each in ALL_LOADERS for each in loaders):
+            return super().flags_for(*loaders)
+        training = self.request.training_words if EAGER not in loaders else []
+        return [*super().flags_for("jit"), *training]
 
 
-def prepare_models(requests: Sequence[Request], runner: ExportRunner) -> list[Model]:
-    found = [
-        list({f.shown: f for p in r.models for f in find_exports(p, runner.new_folder())}.values())
-        for r in requests
-    ]
-    paths = [each.shown for own in found for each in own]
-    if len(paths) > MAX_MODELS:
-        raise UsageError(f"{len(paths)} models are over the limit of {MAX_MODELS}. Give fewer.")
-    in_use = [name for each in requests for name in (*_loaders(each), *_referred_to(each))]
-    cells = {cell.id: cell.with_loaders(dict.fromkeys(in_use)) for cell in runner.matrix.cells}
-    names = iter(_names(paths))
-    models: list[Model] = []
-    for request, own in zip(requests, found, strict=True):
-        preparation = _Preparation(request, {next(names): each for each in own}, runner, paths)
-        models += preparation.models(cells)
-    return models
-
-
-class _Preparation:
-    """Of the models of one request, among which its flags are shared out."""
-
-    def __init__(
-        self,
-        request: Request,
-        found: dict[str, Found],
-        runner: ExportRunner,
-        everything: Sequence[Path],
-    ) -> None:
-        self._request, self._found, self._everything = request, found, everything
-        self._matrix = runner.matrix
-        self._exports = {
-            n: stage(each, runner.new_folder() / "export") for n, each in found.items()
-        }
-        self._given: dict[str, list[Given]] = {name: [] for name in found}
-        self._words: dict[str, list[str]] = {name: [] for name in found}
-        asked = [("--input", each) for each in request.input]
-        asked += [("--shape", each) for each in request.shape]
-        self._taken: set[Value] = set()  # by flags that name their model
-        for option, text in sorted(asked, key=lambda each: not FOR_SOME_MODELS.match(each[1])):
-            self._share_out(option, text)
-
-    def models(self, all_cells: Mapping[str, Cell]) -> Iterator[Model]:
-        request = self._request
-        cells = [all_cells[each.id] for each in request.cells(self._matrix)]
-        script = Script.read(request.predictor) if request.predictor else None
-        reference = None
-        for loader in _referred_to(request):
-            reference = Route(cells[0], loader, script if loader == CUSTOM_PREDICTOR else None)
-        by_path = {self._found[name].shown: export for name, export in self._exports.items()}
-        for name, export in self._exports.items():
-            expect, found, graph = self._expect(name), self._found[name], export.graph
-            file = found.beside(paddlex.FILE)
-            about = paddlex.read(file, found.show(file)) if file else None
-            listed, remarks = [], [*self._not_checked(found)]
-            if about and not (self._given[name] or expect):
-                listed = _listed_shapes(about, graph, remarks)
-            given = listed or self._given[name]
-            sampler = Sampler(
-                graph,
-                given,
-                export.folder,
-                vary=not expect,
-                grow=bool(listed) or request.changes_sizes,
-            )
-            samples = sampler.samples(sampler.sizes)
-            tolerances = [*flag("--rtol", *request.rtol), *flag("--atol", *request.atol)]
-            yield Model(
-                name=name,
-                found=found,
-                request=request,
-                export=export,
-                twin=by_path.get(found.twin.shown) if found.twin else None,
-                sampler=sampler,
-                samples=samples,
-                expected=_expected(expect, export, samples) if expect else None,
-                expect=expect,
-                cells=cells,
-                all_cells=[*all_cells.values()],
-                loaders=_loaders(request, is_of_paddlex=about is not None),
-                script=script,
-                reference=reference,
-                tolerance=Tolerance.asked(request.rtol, request.atol, graph),
-                paddlex_name=about.name if about else "",
-                words=[*self._words[name], *flag("--expect", *expect), *tolerances],
-                remarks=remarks,
-            )
-
-    def _not_checked(self, found: Found) -> Iterator[str]:
-        akin = [*found.methods, *filter(None, [found.twin])]
-        if others := [str(each.shown) for each in akin if each.shown not in self._everything]:
-            yield (
-                f"Not checked: {some_of(others)}, perhaps of the same export. "
-                "Give the folder for all."
-            )
-
-    def _meant(self, option: str, text: str) -> tuple[list[str], str]:
-        """The models that it names before a `::`, if it does; and the rest of it."""
-        if not (parts := FOR_SOME_MODELS.fullmatch(text)):
-            return [], text
-        names = [n for n in self._found if n == parts[1] or fnmatch.fnmatchcase(n, parts[1])]
-        if not names:
-            hint = suggest(parts[1], self._found)
-            raise UsageError(f"{option} {text}: there is no model {parts[1]!r}. {hint}")
-        return names, parts[2]
-
-    def _share_out(self, option: str, whole: str) -> None:
-        """One that names no model goes to all that it fits and that have none of their own."""
-        named, text = self._meant(option, whole)
-        parse = parse_input if option == "--input" else parse_shape
-        refusals = []
-        for name in named or self._found:
-            try:
-                given = parse(text, self._exports[name].graph.inputs)
-            except UsageError as error:
-                refusals.append(UsageError(f"{name}: " * (len(self._found) > 1) + str(error)))
-                continue
-            if named or self._taken.isdisjoint(each.input for each in given):
-                self._given[name] += given
-                self._words[name] += [option, text]
-                self._taken.update(each.input for each in given if named)
-        if refusals and (named or len(refusals) == len(self._found)):
-            raise refusals[0]
-
-    def _expect(self, name: str) -> list[str]:
-        meant = [self._meant("--expect", str(each)) for each in self._request.expect]
-        if len(self._found) > 1 and (vague := [text for named, text in meant if not named]):
-            raise UsageError(
-                f"--expect {vague[0]}: there are several models. "
-                f"Say whose it is, as in --expect {name}::{vague[0]}."
-            )
-        return [text for named, text in meant if name in named or not named]
-
-
-def _listed_shapes(about: PaddleXModel, graph: Graph, remarks: list[str]) -> list[Given]:
-    """The smallest, the usual and the largest. `remarks` is told which were taken."""
-    listed = {each: about.shapes[each.name] for each in graph.inputs if each.name in about.shapes}
-    for each, shapes in listed.items():
-        for shape in shapes:
-            require_fit(each, shape, f"{about.file}: {paddlex.SHAPES_KEY}.{each.name}")
-    samples = list(dict.fromkeys(zip(*listed.values(), strict=False)))
-    taken = [each for each in samples if max(map(math.prod, each)) <= MAX_LISTED_VALUES]
-    if taken:
-        remarks.append(f"The shapes are from {about.file}.")
-    for sample in (each for each in samples if each not in taken):
-        large = max(sample, key=math.prod)
-        remarks.append(f"{about.file} also lists {list(large)}, which only --shape would run.")
-    return [Given(each, shape) for own in taken for each, shape in zip(listed, own, strict=True)]
-
-
-def _expected(files: Sequence[str], export: Export, samples: Samples) -> list[Path]:
-    if len(files) != samples.count:
-        raise UsageError(
-            f"--expect: is given {plural(len(files), 'time')}, for "
-            f"{plural(samples.count, 'sample')}. Give it once for each, in the same order."
-        )
-    copies = []
-    for number, file in enumerate(files):
-        outputs = list(arrays.read_named_arrays(Path(file), "--expect").values())
-        for at, declared in enumerate(export.graph.outputs[: len(outputs)]):
-            is_rounded = declared.dtype == arrays.BFLOAT16 and outputs[at].dtype.kind == "f"
-            # numpy computes in float64 unless it is told otherwise.
-            if is_rounded or (
-                declared.dtype.startswith("float") and outputs[at].dtype == "float64"
-            ):
-                outputs[at] = arrays.stored_as(outputs[at], declared.dtype)
-        copies.append(arrays.save_arrays(export.folder / f"expected-{number}", outputs))
-    return [copies[run % len(copies)] for run in range(len(samples.files))]
-
-
-def _loaders(request: Request, *, is_of_paddlex: bool = False) -> list[str]:
-    if request.expect and request.reference:
-        raise UsageError("--expect and --reference both say what is right. Give one of the two.")
-    usual = [*LOADERS, PADDLEX_PREDICTOR] if is_of_paddlex else list(LOADERS)
-    names = require_loaders(request.loader, "--loader") or usual
-    if CUSTOM_PREDICTOR in (*names, *_referred_to(request)) and not request.predictor:
-        raise UsageError(f"{CUSTOM_PREDICTOR} needs its settings. Give --predictor FILE.py too.")
-    wanted = {*names, *[CUSTOM_PREDICTOR] * bool(request.predictor)}
-    return [name for name in ALL_LOADERS if name in wanted]
-
-
-def _referred_to(request: Request) -> list[str]:
-    """The loader of `--reference`, if there is one."""
-    _, colon, loader = (request.reference or "").rpartition(":")
-    return require_loaders([loader] if colon else [], "--reference")
-
-
-def _names(paths: Sequence[Path]) -> list[str]:
-    """What tells each from the others: its path, less what they all begin and end with."""
-    if len(set(paths)) == 1:
-        names = [str(paths[0].with_suffix(""))] * len(paths)
-    else:
-        whole = [Path(os.path.abspath(each)) for each in paths]  # noqa: PTH100 (links stay)
-        bare = [each.with_suffix("") for each in whole]
-        parts = [each.parts for each in (bare if len(set(bare)) == len(set(whole)) else whole)]
-        for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
-            while min(map(len, parts)) > 1 and len({each[end] for each in parts}) == 1:
-                parts = [each[rest] for each in parts]
-        # Zoos call every export `inference` or `model`, in a folder that has its name.
-        tops = [each[:1] for each in parts]
-        names = ["/".join(each) for each in (tops if len(set(tops)) == len(set(whole)) else parts)]
-    # The matrix may check one model twice, with other settings.
-    counts = [names[: at + 1].count(name) for at, name in enumerate(names)]
-    return [printable_name(n) + f"#{c}" * (c > 1) for n, c in zip(names, counts, strict=True)]
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Checkpoint(NamedModel):
+    found: FoundCheckpoint
+    copy: Path

@@ -6,15 +6,29 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from paddle_matrix.check import upgrade
-from paddle_matrix.check.causes import Cause, RouteResult, causes_of, convert_words, word_for
-from paddle_matrix.check.examination import Examination, cells_of
-from paddle_matrix.check.model import Model
-from paddle_matrix.check.notes import notes_on
+from paddle_matrix.check.causes import (
+    Cause,
+    ExportResult,
+    ModelResults,
+    RouteResult,
+    causes_of,
+    convert_words,
+    word_for,
+)
+from paddle_matrix.check.model import (
+    EAGER,
+    FINE_TUNE,
+    PADDLE_LOAD,
+    RESUME,
+    ROUTE_NAMES,
+    NamedModel,
+    SourceModel,
+)
 from paddle_matrix.check.results import cell_result, test_id
 from paddle_matrix.check.routes import ExportRunner
 from paddle_matrix.check.verdicts import judge_alone
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR
+from paddle_matrix.config.loaders import CUSTOM_PREDICTOR
 from paddle_matrix.grid.merge import grid_of
 from paddle_matrix.grid.model import Advice, Grid
 from paddle_matrix.results.model import Record
@@ -26,6 +40,8 @@ from paddle_matrix.text import (
     natural,
     one_line,
     plural,
+    printable,
+    shortened,
 )
 
 _AS_SHIPPED = "predictor-onednn"
@@ -34,68 +50,83 @@ _LEGENDS = {
     _AS_SHIPPED: f"{_AS_SHIPPED} is the Predictor as shipped: on a CPU, oneDNN is on by default.",
     "predictor-paddlex": "predictor-paddlex has the settings of PaddleX and PaddleOCR 3.",
     CUSTOM_PREDICTOR: f"{CUSTOM_PREDICTOR} has your settings.",
+    EAGER: f"{EAGER} is the layer itself, with no export.",
+    RESUME: f"{RESUME} trains on from a checkpoint, in a new process.",
+    FINE_TUNE: f"{FINE_TUNE} trains the export, as `jit.load` gives it.",
+    PADDLE_LOAD: f"{PADDLE_LOAD} is `paddle.load`.",
 }
+_STAGES = {
+    "import": "import (running your file and its function)",
+    "weights": "loading the weights",
+    "eager": "eager (running the layer itself)",
+    "export": "export",
+    "load": "load",
+    "run": "run",
+    "train": "training",
+}
+_OUR_EXCEPTIONS = ("WrongWeights", "DropoutStaysOn")
+_MAX_TRACEBACK = 6000
 _MAX_SENTENCE, _MAX_CITED = 2000, 3
 
 
 @dataclass(frozen=True)
 class Report:
-    examinations: Sequence[Examination]
-    results: Sequence[RouteResult]
+    checked: Sequence[ModelResults]
     runner: ExportRunner
     words: Sequence[str]  # the flags that every command of this report needs
 
     @property
     def is_of_many(self) -> bool:
-        return len(self.examinations) > 1
+        return len(self.checked) > 1
+
+    @property
+    def results(self) -> list[RouteResult]:
+        return [result for each in self.checked for result in each.routes]
 
     def grid(self, pending: Mapping[Cell, Record]) -> Grid:
-        cells = sorted(cells_of(self.examinations), key=lambda cell: natural(cell.axes["paddle"]))
-        pool, many = self.runner.pool, self.is_of_many
+        cells = sorted(pending, key=lambda cell: natural(cell.axes["paddle"]))
+        pool, many, results = self.runner.pool, self.is_of_many, self.results
         grid = grid_of(
-            cell_result(pending[c], c, pool.get(c), self.results, with_models=many) for c in cells
+            cell_result(pending[c], c, pool.get(c), results, with_models=many) for c in cells
         )
         grid.columns, grid.is_of_check = [grid.by_id[cell.id] for cell in cells], True
-        for result in self.results:
-            cell, loader, examination = result.route.cell, result.route.loader, result.examination
-            again = self._again(examination.model, cell, loader)
-            grid.by_id[cell.id].repeats[self._id(examination, loader)] = again
-        upgrades = {each: upgrade.upgrade_of(each, self.results) for each in self.examinations}
-        for each, found in upgrades.items():
+        for result in results:
+            cell, loader, model = result.route.cell, result.route.loader, result.model
+            grid.by_id[cell.id].repeats[self._id(model, loader)] = self._again(model, cell, loader)
+        upgrades = [upgrade.upgrade_of(each) for each in self.checked]
+        for each, found in zip(self.checked, upgrades, strict=True):
             grid.answer += [found.line] if found else self._answer(each, cells)
-        remarks = ((each, each.model.export.remark) for each in self.examinations)
-        grid.answer += [self._about(each, remark) for each, remark in remarks if remark]
+        grid.answer += [self._about(each, each.remark) for each in self.checked if each.remark]
         grid.tables = [self._table(grid, cells)]
-        grid.advice = [self._advice(cause) for cause in causes_of(self.results)]
-        grid.notes = [self._about(e, note) for e in self.examinations for note in notes_on(e)]
-        references = {each.model.name: each.reference_name for each in self.examinations}
+        grid.advice = [self._advice(cause) for cause in causes_of(results)]
+        grid.notes = [self._about(each, note) for each in self.checked for note in each.notes]
+        references = {each.model.name: each.reference for each in self.checked}
         alike = set(references.values())
         grid.extra = {
             "reference": alike.pop() if len(alike) == 1 else None,
             "references": references,
         }
-        if judged := list(filter(None, upgrades.values())):
+        if judged := list(filter(None, upgrades)):
             grid.extra["upgrade"] = [row for each in judged for row in each.as_json()]
         if len(judged) == len(upgrades):
             grid.title, grid.summary = upgrade.headline(judged, grid.green), upgrade.summary(judged)
         return grid
 
-    def _about(self, examination: Examination, sentence: str) -> str:
-        name = f"{examination.model.name}: " if self.is_of_many else ""
+    def _about(self, checked: ModelResults, sentence: str) -> str:
+        name = f"{checked.model.name}: " if self.is_of_many else ""
         return one_line(name + sentence, _MAX_SENTENCE)
 
-    def _again(self, model: Model, cell: Cell, loader: str) -> str:
+    def _again(self, model: NamedModel, cell: Cell, loader: str) -> str:
         where = ["--on", cell.id, *flag("--reference", model.reference)]
         if model.upgrade:
             where = ["--from", str(model.request.from_), "--to", str(model.request.to)]
         return self._command("check", model.path, *where, *model.flags_for(loader))
 
-    def _id(self, examination: Examination, loader: str) -> str:
-        return test_id(examination, loader, with_model=self.is_of_many)
+    def _id(self, model: NamedModel, loader: str) -> str:
+        return test_id(model, loader, with_model=self.is_of_many)
 
-    def _answer(self, examination: Examination, cells: Sequence[Cell]) -> Iterator[str]:
-        subject = examination.model.name if self.is_of_many else "It"
-        own = [result for result in self.results if result.examination is examination]
+    def _answer(self, checked: ModelResults, cells: Sequence[Cell]) -> Iterator[str]:
+        subject, own = checked.model.name if self.is_of_many else "It", checked.routes
         works: dict[str, list[str]] = {}
         for cell in cells:
             right = (e.route.loader for e in own if e.route.cell is cell and e.verdict.is_green)
@@ -122,12 +153,13 @@ class Report:
 
     def _table(self, grid: Grid, cells: Sequence[Cell]) -> Table:
         tried = {result.route.loader for result in self.results}
-        tried = tried or {name for each in self.examinations for name in each.model.loaders}
-        loaders = [name for name in ALL_LOADERS if name in tried]
-        by_route = {(p.examination, p.route.cell, p.route.loader): p for p in self.results}
+        models = [each.model for each in self.checked]
+        tried = tried or {name for each in models for name in each.route_names}
+        loaders = [name for name in ROUTE_NAMES if name in tried]
+        by_route = {(p.model, p.route.cell, p.route.loader): p for p in self.results}
 
-        def word(examination: Examination, cell: Cell, loader: str) -> str:
-            result, column = by_route.get((examination, cell, loader)), grid.by_id[cell.id]
+        def word(model: NamedModel, cell: Cell, loader: str) -> str:
+            result, column = by_route.get((model, cell, loader)), grid.by_id[cell.id]
             if result is None:
                 return "" if column.cases else column.status
             error = result.verdict.largest_error
@@ -135,8 +167,8 @@ class Report:
 
         rows: list[list[str]] = []
         marks = {}
-        for each in self.examinations:
-            rows += [[f"{each.model.name}:", *[""] * len(loaders)]] * self.is_of_many
+        for each in models:
+            rows += [[f"{each.name}:", *[""] * len(loaders)]] * self.is_of_many
             for cell in filter(each.cells.__contains__, cells):
                 for across, test in enumerate((self._id(each, name) for name in loaders), 1):
                     if case := grid.by_id[cell.id].cases.get(test):
@@ -144,8 +176,7 @@ class Report:
                 rows.append(
                     ["  " * self.is_of_many + cell.id, *(word(each, cell, n) for n in loaders)]
                 )
-        first = self.examinations[0].model
-        title = plural(len(self.examinations), "model") if self.is_of_many else str(first.path)
+        title = plural(len(models), "model") if self.is_of_many else str(models[0].path)
         legend = ["In brackets: the largest error.", *filter(None, map(_LEGENDS.get, loaders))]
         return Table(f"Check of {one_line(title)}", ["", *loaders], rows, " ".join(legend), marks)
 
@@ -157,6 +188,9 @@ class Report:
             where.setdefault((f"{name} on " * self.is_of_many, loaders), []).append(cell.id)
         spelled = (f"{name}{', '.join(ids)} ({loaders})" for (name, loaders), ids in where.items())
         lines = [f"Where: {'; '.join(spelled)}."]
+        fault = first.verdict.fault
+        if fault and isinstance(first.model, SourceModel) and fault.stage in _STAGES:
+            lines.append(f"The stage that broke: {_STAGES[fault.stage]}.")
         lines += dict.fromkeys(filter(None, (each.which_sample for each in cause.results)))
         if issue := first.sure_issue:
             lines.append(f"Known issue {issue.id}: {issue.summary} {issue.workaround}")
@@ -166,7 +200,7 @@ class Report:
                 lines.append(
                     f"It may be the known issue {issue.id}: {issue.summary} {issue.workaround}"
                 )
-        if first.may_be_misfed:
+        if isinstance(first, ExportResult) and first.may_be_misfed:
             lines.append("No route runs on these inputs. Do they suit it? See --shape and --input.")
         if first.verdict.doubt and first.verdict.doubt.advice:
             lines.append(first.verdict.doubt.advice)
@@ -174,36 +208,44 @@ class Report:
             one_line(cause.title),
             [one_line(line, _MAX_SENTENCE) for line in lines],
             list(dict.fromkeys(self._next_steps(cause))),
+            _users_traceback(first),
         )
 
     def _next_steps(self, cause: Cause) -> Iterator[str]:
-        for examination in dict.fromkeys(result.examination for result in cause.results):
-            own = [result for result in cause.results if result.examination is examination]
-            result, model = own[-1], examination.model
-            cell, loader = result.route.cell, result.route.loader
-            if result.is_of_other_format:
-                twins = dict.fromkeys(twin for each in own for twin in self._in_own_format(each))
-                if twins:
-                    yield self._command("check", model.path, *flag("--on", *twins), *model.words)
-            elif result.verdict.fault:
-                found = None if model.expect else examination.seen.reference
-                reference = found and found.route
-                elsewhere = (
-                    reference if reference and reference.cell is not cell else model.reference
-                )
-                flags = [*model.flags_for(loader), *flag("--reference", elsewhere)]
-                yield self._command("explain", model.path, "--on", cell.id, *flags)
+        for model in dict.fromkeys(result.model for result in cause.results):
+            own = [result for result in cause.results if result.model is model]
+            if exported := [each for each in own if isinstance(each, ExportResult)]:
+                yield from self._steps_for_export(model, exported)
+            elif (fault := own[-1].verdict.fault) and isinstance(model, SourceModel):
+                if fault.stage == "export":
+                    where = ["--on", own[-1].route.cell.id, *model.flags_for("jit")]
+                    yield self._command("explain", model.path, *where)
                 yield from self._bisect(own[0])
-            if result.may_be_converted:
-                yield self._command(*convert_words(model, cell, self._to_convert_for(result)))
 
-    def _to_convert_for(self, failing: RouteResult) -> list[str]:
+    def _steps_for_export(self, model: NamedModel, own: Sequence[ExportResult]) -> Iterator[str]:
+        result = own[-1]
+        cell, loader, examination = result.route.cell, result.route.loader, result.examination
+        if result.is_of_other_format:
+            twins = dict.fromkeys(twin for each in own for twin in self._in_own_format(each))
+            if twins:
+                yield self._command("check", model.path, *flag("--on", *twins), *model.words)
+        elif result.verdict.fault:
+            found = None if examination.model.expect else examination.seen.reference
+            reference = found and found.route
+            elsewhere = reference if reference and reference.cell is not cell else model.reference
+            flags = [*model.flags_for(loader), *flag("--reference", elsewhere)]
+            yield self._command("explain", model.path, "--on", cell.id, *flags)
+            yield from self._bisect(own[0])
+        if result.may_be_converted:
+            yield self._command(*convert_words(model, cell, self._to_convert_for(result)))
+
+    def _to_convert_for(self, failing: ExportResult) -> list[str]:
         """All that were asked for there, as a conversion must not mend one and break another."""
-        if not failing.examination.model.request.loader:
+        if not failing.model.request.loader:
             return [CUSTOM_PREDICTOR] if failing.route.script else []
         return [each.loader for each in failing.examination.routes(failing.route.cell)]
 
-    def _in_own_format(self, result: RouteResult) -> list[str]:
+    def _in_own_format(self, result: ExportResult) -> list[str]:
         """The same release, in the IR mode that wrote the model."""
         axes = result.route.cell.axes | {"ir": result.examination.model.export.graph.ir}
         twin = self.runner.matrix.by_id.get("-".join(axes.values()))
@@ -216,10 +258,7 @@ class Report:
         def release_of(result: RouteResult) -> Version | None:
             cell = result.route.cell
             is_usual = cell.axes["ir"] == matrix.default_ir(cell.wheels.version)
-            is_like = (result.examination, result.route.loader) == (
-                bad.examination,
-                bad.route.loader,
-            )
+            is_like = (result.model, result.route.loader) == (bad.model, bad.route.loader)
             applies = (
                 is_like and is_usual and cell.wheels.is_release and cell.axes["device"] == "cpu"
             )
@@ -228,7 +267,7 @@ class Report:
         first_bad = release_of(bad)
         good = filter(None, (release_of(p) for p in self.results if p.verdict.is_green))
         if earlier := [each for each in good if first_bad and each < first_bad]:
-            model = bad.examination.model
+            model = bad.model
             ends = ["--good", max(earlier), "--bad", first_bad]
             yield self._command(
                 "bisect", "--model", model.path, *ends, *model.flags_for(bad.route.loader)
@@ -238,12 +277,21 @@ class Report:
         return command_line(["paddle-matrix", *map(str, words), *self.words])
 
 
+def _users_traceback(result: RouteResult) -> str:
+    """Of an error in a source. Where it has no frame of theirs, it is the whole message."""
+    fault = result.verdict.fault
+    if isinstance(result, ExportResult) or not fault or fault.mismatch or fault.ended_process:
+        return ""
+    if fault.exception in _OUR_EXCEPTIONS:
+        return printable(shortened(fault.text, _MAX_TRACEBACK)) if "\n" in fault.text else ""
+    return printable(shortened(fault.trace.strip(), _MAX_TRACEBACK))
+
+
 def _samples_that_work(result: RouteResult) -> str:
     """Where it fails on one of several samples, the end of a sentence that names both."""
-    examination, verdict = result.examination, result.verdict
-    seen, samples = examination.seen, examination.samples
-    if not result.which_sample:
+    if not (isinstance(result, ExportResult) and result.which_sample):
         return ""
+    verdict, seen, samples = result.verdict, result.examination.seen, result.examination.samples
     alone = ((run, judge_alone(seen, result.route, run)) for run in range(1, len(samples.runs)))
     later = (run for run, found in alone if found and not found.fault)
     good = 0 if verdict.run else next(later, None)
@@ -256,5 +304,5 @@ def _samples_that_work(result: RouteResult) -> str:
 def _by(results: Iterable[RouteResult]) -> dict[tuple[str, Cell], list[RouteResult]]:
     groups: dict[tuple[str, Cell], list[RouteResult]] = {}
     for result in results:
-        groups.setdefault((result.examination.model.name, result.route.cell), []).append(result)
+        groups.setdefault((result.model.name, result.route.cell), []).append(result)
     return groups

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from paddle_matrix.check.causes import RouteResult, symptom
-from paddle_matrix.check.examination import Examination
+from paddle_matrix.check.causes import ExportResult, RouteResult, symptom
+from paddle_matrix.check.model import NamedModel
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.faults.signature import PARTICULARS
 from paddle_matrix.results.model import (
@@ -29,8 +29,8 @@ from paddle_matrix.text import printable
 _MAX_EXCERPT = 8000
 
 
-def test_id(examination: Examination, loader: str, *, with_model: bool) -> str:
-    return f"{examination.model.name}::{loader}" if with_model else loader
+def test_id(model: NamedModel, loader: str, *, with_model: bool) -> str:
+    return f"{model.name}::{loader}" if with_model else loader
 
 
 def cell_result(
@@ -44,24 +44,22 @@ def cell_result(
 ) -> Result:
     """What is stored gets uploaded, so it quotes no value of the user's."""
     own = [each for each in results if each.route.cell is cell]
-    routes = {(each.examination, each.route.loader): _case(each, is_stored) for each in own}
-    for examination in dict.fromkeys(each.examination for each in own):
-        its_own = (case for (of, _), case in routes.items() if of is examination)
-        has_pass = any(case.outcome in PASSING for case in its_own)
-        reference = examination.seen.reference
-        if (
-            not has_pass
-            and reference
-            and any(e.is_mended for e in own if e.examination is examination)
-        ):
+    routes = {(each.model, each.route.loader): _case(each, is_stored) for each in own}
+    for model in dict.fromkeys(each.model for each in own):
+        has_pass = any(case.outcome in PASSING for (of, _), case in routes.items() if of is model)
+        mended = (
+            e for e in own if e.model is model and e.is_mended and isinstance(e, ExportResult)
+        )
+        references = (each.examination.seen.reference for each in mended)
+        if not has_pass and (reference := next(references, None)):
             # The old release did its part, though through none of the loaders that were asked for.
-            routes.setdefault((examination, reference.route.loader), TestResult(Outcome.PASSED))
-        for loader in examination.model.loaders:
+            routes.setdefault((model, reference.route.loader), TestResult(Outcome.PASSED))
+        for loader in model.loaders:
             skip = TestResult(Outcome.SKIPPED, f"{loader} does not apply to this device or release")
-            routes.setdefault((examination, loader), skip)
+            routes.setdefault((model, loader), skip)
     cases = {
         test_id(of, loader, with_model=with_models): replace(
-            case, subject=Subject(case=of.model.name if with_models else "", loader=loader)
+            case, subject=Subject(case=of.name if with_models else "", loader=loader)
         )
         for (of, loader), case in routes.items()
     }
@@ -93,7 +91,7 @@ def _case(result: RouteResult, is_stored: bool) -> TestResult:
     message, detail, log = symptom(fault), fault.trace, ran.log
     if is_stored and fault.mismatch:
         detail = ""
-    if is_stored and result.examination.model.request.input and not fault.mismatch:
+    if is_stored and result.model.request.input and not fault.mismatch:
         message, detail = message if fault.ended_process else PARTICULARS.sub("#", message), ""
     return replace(
         case,

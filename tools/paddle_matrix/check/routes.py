@@ -106,6 +106,9 @@ class Run(NamedTuple):
     seed: int = 0  # Paddle's
     nudge: int = 0  # the seed by which the inputs are nudged first; 0 leaves them
 
+    def as_order(self, outputs: Path) -> dict[str, object]:
+        return {**self._asdict(), "inputs": str(self.inputs), "outputs": str(outputs)}
+
 
 @dataclass(frozen=True, eq=False)
 class RunOutput:
@@ -119,6 +122,10 @@ class RunOutput:
     # Of a Predictor, once all its settings were made.
     has_onednn: bool | None = None
     has_new_ir: bool = False
+
+    @classmethod
+    def of(cls, answer: Answer, outputs: Sequence[Path] = ()) -> "RunOutput":
+        return cls(outputs, answer.fault, answer.log, answer.seconds, answer.off_label)
 
     def runs_pir(self, graph: Graph) -> bool:
         """`enable_new_ir` sends a .pdmodel through PIR's passes too."""
@@ -166,10 +173,7 @@ class ExportRunner:
         folder = Path(tempfile.mkdtemp(dir=export.folder, prefix="outputs-"))
         runs = [e if isinstance(e, Run) else Run(e, number) for number, e in enumerate(inputs)]
         outputs, settings_file = [folder / str(n) for n in range(len(runs))], folder / "settings"
-        orders = [
-            {**run._asdict(), "inputs": str(run.inputs), "outputs": str(file)}
-            for run, file in zip(runs, outputs, strict=True)
-        ]
+        orders = [run.as_order(file) for run, file in zip(runs, outputs, strict=True)]
         more = {"runs": orders, "fresh": route.fresh, "settings_file": str(settings_file)}
         answer = self._call("run_export", route, export, limit, **more)
         if answer.value or (answer.fault and shutil.disk_usage(folder).free < MIB):

@@ -1,28 +1,31 @@
 """Finds seeded inputs that a model takes, and on which its outputs say something."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from paddle_matrix.check import telling
 from paddle_matrix.check.judging import judge
-from paddle_matrix.check.model import Model
-from paddle_matrix.check.routes import ExportRunner, ModelUnderTest, Route, Run, RunOutput
-from paddle_matrix.check.samples import SECOND_SIZES, SPREADS, Samples, Sizes
+from paddle_matrix.check.routes import ModelUnderTest, Run, RunOutput
+from paddle_matrix.check.samples import SECOND_SIZES, SPREADS, Sampler, Samples, Sizes
+from paddle_matrix.check.tolerance import Tolerance
 from paddle_matrix.exports.arrays import is_inexact
 from paddle_matrix.exports.dataflow import following
 
 
 class SampleSearch:
-    """`route` runs no pass, and loads the model anew for each run."""
+    """`run` uses no pass, and no run of it affects the next. `model` gives what it runs."""
 
-    def __init__(self, model: Model, runner: ExportRunner, route: Route) -> None:
-        self._model, self._runner, self._route = model, runner, route
-        self._sampler = model.sampler
+    def __init__(
+        self,
+        sampler: Sampler,
+        run: Callable[..., RunOutput],
+        model: Callable[[], ModelUnderTest],
+        tolerance: Tolerance,
+    ) -> None:
+        self._sampler, self._run, self._model, self._tolerance = sampler, run, model, tolerance
 
-    def best(self, ran: RunOutput) -> tuple[Samples, RunOutput]:
-        """`ran` is of the model's first samples, which stay if no others do better."""
-        first = self._model.samples, ran
-        if self._model.expected or (ran.fault and ran.fault.stage == "load"):
-            return first
+    def best(self, samples: Samples, ran: RunOutput) -> tuple[Samples, RunOutput]:
+        """These samples stay if no others do better."""
+        first = samples, ran
         samples, ran = first if self._is_sound(ran) else self._other_sizes(ran) or first
         for spread in SPREADS if self._is_sound(ran) and samples.random_inputs else ():
             alive = self._alive(samples, ran)
@@ -60,14 +63,11 @@ class SampleSearch:
         ran = self._run(*(Run(file, run) for run, file in enumerate(samples.files)))
         return (samples, ran) if self._is_sound(ran) else None
 
-    def _run(self, *runs: Run) -> RunOutput:
-        return self._runner.run(self._route, self._model.export, runs)
-
     def _is_sound(self, ran: RunOutput) -> bool:
-        return not judge(ran, ModelUnderTest(self._model.export, ()), self._model.tolerance).fault
+        return not judge(ran, self._model(), self._tolerance).fault
 
     def _alive(self, samples: Samples, ran: RunOutput) -> list[float]:
-        graph = self._model.export.graph
+        graph = self._model().export.graph
         found = telling.strengths(graph, ran.outputs, samples.random_inputs)
         responding = following(graph, samples.random_inputs)
         return [each.alive for v, each in found.items() if v in responding and is_inexact(v.dtype)]

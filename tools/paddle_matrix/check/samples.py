@@ -39,11 +39,11 @@ class Sample:
     """The inputs of one run."""
 
     file: Path
-    shapes: Mapping[Value, Shape]
+    shapes: Mapping[str, Shape]  # by the input's name
     spread: tuple[float, float] | None = None  # of its seeded floats, unless that is 0 to 1
 
     def __str__(self) -> str:
-        shapes = ", ".join(f"{each.name} {list(shape)}" for each, shape in self.shapes.items())
+        shapes = ", ".join(f"{name} {list(shape)}" for name, shape in self.shapes.items())
         return f"{shapes}, from {self.spread[0]:g} to {self.spread[1]:g}" if self.spread else shapes
 
 
@@ -61,7 +61,7 @@ class Samples:
         return f"sample {run + 1} ({self.runs[run]})"
 
     def shapes_of(self, each: Value) -> list[Shape]:
-        return list(dict.fromkeys(run.shapes[each] for run in self.runs))
+        return list(dict.fromkeys(run.shapes[each.name] for run in self.runs))
 
 
 class Sizes(NamedTuple):
@@ -129,7 +129,8 @@ class Sampler:
     def with_spread(self, samples: Samples, spread: tuple[float, float]) -> Samples:
         """With one more run, like the first."""
         run = math.ceil(len(samples.runs) / self._count) * self._count
-        more = self._sample(run, samples.runs[0].shapes, spread)
+        shapes = {each: samples.runs[0].shapes[each.name] for each in self._inputs}
+        more = self._sample(run, shapes, spread)
         return dataclasses.replace(samples, runs=[*samples.runs, more])
 
     def _long_axis(self) -> int | None:
@@ -175,7 +176,7 @@ class Sampler:
         if key not in self._made:
             made = (self._array(each, run, shapes, spread) for each in self._inputs)
             file = arrays.save_arrays(self._folder / f"inputs-{len(self._made)}", made)
-            self._made[key] = Sample(file, shapes, spread)
+            self._made[key] = Sample(file, {e.name: own for e, own in shapes.items()}, spread)
         return self._made[key]
 
     def _array(
@@ -205,6 +206,8 @@ def _first_size(graph: Graph) -> int:
     """oneDNN takes an adaptive pooling only if its first input divides evenly, deep in the net."""
     adaptive = (e for e in graph.operators if e.name == "pool2d" and e.attributes.get("adaptive"))
     has_bins = any(math.prod(each.outputs[0].shape[-2:]) != 1 for each in adaptive)
+    if not graph.operators:  # of a source, whose operators are not yet known
+        has_bins = any(len(each.shape) == 4 for each in graph.inputs)
     are_images = all(len(each.shape) <= 4 for each in graph.inputs)
     return 128 if has_bins and are_images else GUESSED_DIMENSION
 

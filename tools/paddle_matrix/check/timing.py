@@ -61,22 +61,33 @@ class Timed:
         }
 
 
-def time_routes(examination: Examination, runner: ExportRunner) -> list[Timed]:
-    model = examination.model
-    routes = [route for cell in examination.cells for route in examination.routes(cell)]
-    rounds: dict[Route, list[dict[str, Any]]] = {
-        route: []
-        for route in routes
-        if route in examination.seen.runs and not examination.seen.runs[route].fault
+def time_routes(examinations: Sequence[Examination], runner: ExportRunner) -> list[Timed]:
+    """Of one model. A source has an export for each cell."""
+    owners = {
+        route: each
+        for each in examinations
+        for cell in each.cells
+        for route in each.routes(cell)
+        if route in each.seen.runs and not each.seen.runs[route].fault
     }
-    for number in range(ROUNDS):
-        say(f"Timing {model.name}: round {number + 1} of {ROUNDS}")
-        for route, own in rounds.items():
-            own += filter(None, [runner.measure(route, model.export, examination.samples.files)])
+    rounds: dict[Route, list[dict[str, Any]]] = {route: [] for route in owners}
+    for number in range(ROUNDS if examinations else 0):
+        say(f"Timing {examinations[0].model.name}: round {number + 1} of {ROUNDS}")
+        for route, of in owners.items():
+            rounds[route] += filter(
+                None, [runner.measure(route, of.model.export, of.samples.files)]
+            )
     timings = {route: Timing.of(own) for route, own in rounds.items() if len(own) == ROUNDS}
     return [
-        Timed(model.name, route, each, _slower(route, timings), examination.verdict(route).is_green)
-        for route, each in timings.items()
+        Timed(
+            of.model.name,
+            route,
+            timings[route],
+            _slower(route, timings),
+            of.verdict(route).is_green,
+        )
+        for route, of in owners.items()
+        if route in timings
     ]
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from paddle_matrix.check.causes import RouteResult, word_for
-from paddle_matrix.check.examination import Examination
+from paddle_matrix.check.causes import ModelResults, word_for
 from paddle_matrix.text import Table, plural
 
 SAFE, BREAKS, ALREADY_BROKEN, UNPROVED = "safe", "breaks", "already-broken", "unproved"
@@ -58,16 +57,12 @@ class ModelUpgrade:
             yield {"model": self.model, "loader": loader, "verdict": verdict}
 
 
-def upgrade_of(examination: Examination, results: Sequence[RouteResult]) -> ModelUpgrade | None:
-    model = examination.model
+def upgrade_of(results: ModelResults) -> ModelUpgrade | None:
+    model = results.model
     if model.upgrade is None:
         return None
     old, new = (
-        {
-            e.route.loader: e
-            for e in results
-            if e.examination is examination and e.route.cell is cell
-        }
+        {each.route.loader: each for each in results.routes if each.route.cell is cell}
         for cell in model.upgrade
     )
 
@@ -84,7 +79,7 @@ def upgrade_of(examination: Examination, results: Sequence[RouteResult]) -> Mode
         model.name,
         model.upgrade.old.axes["paddle"],
         model.upgrade.new.axes["paddle"],
-        verdicts={loader: verdict(loader) for loader in new or model.loaders},
+        verdicts={loader: verdict(loader) for loader in new or model.route_names},
         symptoms=list(dict.fromkeys(word_for(e.verdict) for e in new.values() if e.verdict.fault)),
         mended=[name for name, each in old.items() if each.verdict.fault and verdict(name) == SAFE],
     )

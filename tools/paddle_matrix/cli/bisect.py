@@ -27,6 +27,7 @@ def define(command: flags.Command) -> None:
         "--like", metavar="LABEL", help="take the index of this release, such as a nightly"
     )
     flags.add_model_options(sub, with_cells=False)
+    flags.add_training(sub)
     flags.add_timeout(sub)
     sub.add_argument("--json", action="store_true", help="print JSON")
 

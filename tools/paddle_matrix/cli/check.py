@@ -12,21 +12,23 @@ def define(command: flags.Command) -> None:
     sub = command(
         "check",
         _check,
-        "try exported models on each release and loader",
+        "try models on each release and loader",
         "exported/model",
         "models/ --from 2.6 --to 3.3 --loader predictor-onednn -o upgrade.html",
         "rec_infer.tar --shape x=1,3,48,192 --on 'pir-cpu-ast-*' --predictor settings.py",
         "model.json --input x=x.npy --expect outputs.npz",
         "models/ --shape 'rec*::x=1,3,48,192' --time",
+        "net.py:build --weights best.pdparams --train",
     )
     sub.add_argument(
         "models",
         type=Path,
         nargs="*",
         metavar="MODEL",
-        help=f"{flags.MODEL_HELP}; default: the matrix's [[check]] entries",
+        help=f"{flags.MODEL_HELP}, or a checkpoint; default: the matrix's [[check]] entries",
     )
     flags.add_model_options(sub, with_cells=True)
+    flags.add_training(sub)
     sub.add_argument("--from", dest="from_", metavar="RELEASE", help="judge an upgrade from this")
     sub.add_argument("--to", metavar="RELEASE", help="to this release, such as 3.3")
     keeping = "keep the results there; default: results, and only for [[check]] entries"

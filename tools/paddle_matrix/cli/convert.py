@@ -15,6 +15,7 @@ def define(command: flags.Command) -> None:
         "write a model that gives the same numbers on another release, and prove it",
         "det_infer --to 3.3 -o det_3.3",
         "exported/model.json --to 2.6 --loader openvino -o for_openvino",
+        "net.py:build --weights best.pdparams --to 3.3 -o exported",
     )
     add = sub.add_argument
     add("models", type=Path, nargs="*", metavar="MODEL", help=flags.MODEL_HELP)

@@ -14,6 +14,7 @@ def define(command: flags.Command) -> None:
         _explain,
         "find the operators and the pass behind a red result, and a workaround",
         "exported/model --on pir-cpu-ast-3.3.1 --loader predictor-onednn",
+        "net.py:build --weights best.pdparams --on 3.3",
         "--test 'suites/test_layers.py::test_layer[Upsample-predictor-onednn]' "
         "--on pir-cpu-ast-3.3.1",
     )
@@ -39,4 +40,4 @@ def _explain(given: Namespace) -> int:
         print_data(as_json(explanation))
     else:
         print_text(as_text(explanation))
-    return GREEN if explanation.findings else NOT_GREEN
+    return GREEN if explanation.status == "explained" else NOT_GREEN

@@ -9,7 +9,9 @@ from typing import Any, Protocol, TypeVar
 from paddle_matrix.reports import FORMATS
 
 PATTERN_HELP = "a cell id, a group such as pir-cpu, or a glob such as '*-cpu-ast-*'"
-MODEL_HELP = "a prefix, graph file, folder, .tar or .zip"
+MODEL_HELP = (
+    "an export (a prefix, graph file, folder, .tar or .zip), or a source as FILE.py:FUNCTION"
+)
 
 Parser = argparse.ArgumentParser
 Handler = Callable[[argparse.Namespace], int]
@@ -117,6 +119,7 @@ def add_model_options(parser: Parser, *, with_cells: bool) -> None:
     add, add_reference = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     if with_cells:
         add_list(add, "--on", "PATTERN", f"a release such as 3.3, {PATTERN_HELP}")
+    add("--weights", type=Path, metavar="FILE", help="a source's .pdparams; default: seeded ones")
     add_list(add, "--input", "NAME=FILE.npy", "an input's values, or FILE.npz for a whole sample")
     add_list(add, "--shape", "NAME=1,3,48,192", "an input's shape; repeat either for more samples")
     add_list(add_reference, "--expect", "FILE.npz", "a sample's right outputs, in order")
@@ -126,6 +129,14 @@ def add_model_options(parser: Parser, *, with_cells: bool) -> None:
     add("--predictor", type=Path, metavar="FILE.py", help="a route set up by its configure(config)")
     add_list(add, "--rtol", "[N=]R", "for all outputs, or output N; default: measured rounding")
     add_list(add, "--atol", "[N=]A", "with only one of the two, the other is 1e-4 or 1e-5")
+
+
+def add_training(parser: Parser) -> None:
+    add, function = parser.add_argument, "FILE.py:FUNCTION"
+    add("--train", action="store_true", help="for a source: also resume and fine-tune training")
+    add("--optimizer", metavar=function, help="from the parameters to your optimizer")
+    add("--loss", metavar=function, help="from the outputs to your loss")
+    add("--optimizer-state", type=Path, metavar="FILE", help="a .pdopt to go on from")
 
 
 def whole(lowest: int, highest: int) -> Callable[[str], int]:

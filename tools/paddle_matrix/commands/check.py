@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from paddle_matrix.check.causes import route_results
-from paddle_matrix.check.examination import examine
-from paddle_matrix.check.model import Model, prepare_models
+from paddle_matrix.check.checking import examination_of, exports_in, results_of
+from paddle_matrix.check.model import Model, NamedModel, SourceModel
+from paddle_matrix.check.preparing import prepare_models
 from paddle_matrix.check.report import Report
 from paddle_matrix.check.results import cell_result
 from paddle_matrix.check.routes import ExportRunner, open_runner
+from paddle_matrix.check.scheduling import examine
 from paddle_matrix.check.timing import speed_in_words, time_routes, timing_table
 from paddle_matrix.commands.options import RunningOptions, with_wheel
 from paddle_matrix.config.cells import Cell
@@ -42,13 +43,18 @@ class ModelOptions(Request, RunningOptions):
     def words(self) -> list[str]:
         return [*super().words(), *flag("--wheel", self.wheel), *flag("--label", self.label)]
 
-    def one_model(self, runner: ExportRunner, **changes: object) -> Model:
+    def one_model(self, runner: ExportRunner, **changes: object) -> Model | SourceModel:
         """For the commands that take no more."""
         request: Request = dataclasses.replace(self, **changes)  # type: ignore[arg-type]
         model, *others = prepare_models([request], runner)
         if others:
             paths = some_of([str(each.path) for each in (model, *others)], 20)
             raise UsageError(f"{request.models[0]}: could be any of {paths}. Give one of them.")
+        if not isinstance(model, Model | SourceModel):
+            raise UsageError(
+                f"{model.path}: is a checkpoint, with no graph to run. Give its model's source, "
+                f"as in net.py:build --weights {model.path}."
+            )
         return model
 
 
@@ -70,28 +76,34 @@ def check(options: CheckOptions) -> Grid:
             prepare_models([options], runner) if options.models else _of_matrix(options, runner)
         )
         require_output_file("-o", options.output, (f for each in models for f in files_of(each)))
+        examinations = [examination_of(each, runner) for each in models]
         pending = _pending_records(options, matrix, models, is_stored=folder is not None)
         if folder:
             await_results(folder, {CHECK.folder(folder, c.id): r for c, r in pending.items()})
-        examinations = examine(models, runner, options.jobs, keep_running=options.time)
-        results = [found for e in examinations for found in route_results(e, runner, entries)]
+        examine(examinations, runner, options.jobs, keep_running=options.time)
+        checked = [results_of(each, runner, entries) for each in examinations]
+        report = Report(checked, runner, options.words())
         for cell, record in pending.items() if folder else ():
             assert folder is not None
             calls = runner.pool.get(cell)
-            stored = cell_result(record, cell, calls, results, with_models=True, is_stored=True)
+            stored = cell_result(
+                record, cell, calls, report.results, with_models=True, is_stored=True
+            )
             write_result(CHECK.folder(folder, cell.id), stored)
         if folder:
             say(f"The results are in {folder / CHECK.subfolder}")
-        grid = Report(examinations, results, runner, options.words()).grid(pending)
+        grid = report.grid(pending)
         if options.time:
-            timed = [route for each in examinations for route in time_routes(each, runner)]
+            timed = [
+                route for each in examinations for route in time_routes(exports_in(each), runner)
+            ]
             grid.tables += [timing_table(timed, with_models=len(models) > 1)] if timed else []
             grid.answer += speed_in_words(timed, with_models=len(models) > 1)
             grid.extra["timings"] = [each.as_json() for each in timed]
         return grid
 
 
-def files_of(model: Model) -> Iterator[Path]:
+def files_of(model: NamedModel) -> Iterator[Path]:
     """The user's files that it is made of and fed from, among other paths."""
     yield from (*model.found.files, *model.request.given_files)
     yield from model.path.parents  # one of which may be its archive
@@ -99,10 +111,10 @@ def files_of(model: Model) -> Iterator[Path]:
 
 
 def _pending_records(
-    options: CheckOptions, matrix: Matrix, models: Sequence[Model], *, is_stored: bool
+    options: CheckOptions, matrix: Matrix, models: Sequence[NamedModel], *, is_stored: bool
 ) -> dict[Cell, Record]:
     cells = list(dict.fromkeys(cell for model in models for cell in model.cells))
-    by_request: dict[int, list[Model]] = {}
+    by_request: dict[int, list[NamedModel]] = {}
     for model in models if is_stored else ():
         by_request.setdefault(id(model.request), []).append(model)
     hashed = [
@@ -136,13 +148,15 @@ def _given(options: Request) -> dict[str, object]:
 
 
 def _flags_of(options: Request) -> list[str]:
-    listed = {n: v if isinstance(v, list | tuple) else [v] for n, v in _given(options).items()}
-    return [
-        word for name, values in listed.items() for word in flag(f"--{name.rstrip('_')}", *values)
-    ]
+    words = []
+    for name, value in _given(options).items():
+        option = f"--{name.rstrip('_').replace('_', '-')}"
+        values = value if isinstance(value, list | tuple) else [value]
+        words += [option] if value is True else flag(option, *values)
+    return words
 
 
-def _of_matrix(options: Request, runner: ExportRunner) -> list[Model]:
+def _of_matrix(options: Request, runner: ExportRunner) -> list[NamedModel]:
     """A flag takes the place of the key of its name, in every entry."""
     matrix = runner.matrix
     if not matrix.file.check:

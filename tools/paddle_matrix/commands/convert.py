@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from paddle_matrix.check.routes import Route, open_runner
+from paddle_matrix.check.causes import kind_of, symptom
+from paddle_matrix.check.model import Model, SourceModel
+from paddle_matrix.check.routes import ExportRunner, Route, RunOutput, open_runner
+from paddle_matrix.check.source import SourceExamination
 from paddle_matrix.check.timing import Timing
 from paddle_matrix.commands.check import ModelOptions
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.convert import conversion, handover, report
-from paddle_matrix.convert.changes import Refused
+from paddle_matrix.convert.changes import Change, Refused
 from paddle_matrix.convert.conversion import Conversion
 from paddle_matrix.convert.proof import Prover, Trial
 from paddle_matrix.convert.report import ConversionReport, Gradients, ProvedRoute
@@ -37,22 +40,48 @@ def convert(options: ConvertOptions) -> ConversionReport:
     target = _target(matrix, options.target)
     with open_runner(matrix, options.timeout) as runner:
         model = options.one_model(runner, changes_sizes=True)
-        [target] = [each for each in model.all_cells if each.id == target.id]
-        if not (options.on or options.reference):
-            home = conversion.home_of(model.export.graph, matrix)
-            home = next((each for each in model.all_cells if each.id == home.id), home)
-            model = dataclasses.replace(model, cells=[home])
+        in_use = {each.id: each for each in model.all_cells}
+        target = in_use[target.id]
         about = ConversionReport(status=report.REFUSED, original=str(model.path), target=target.id)
         try:
-            conversion.refuse_early(model.export.graph, target, model.loaders)
-            prover = Prover(model, target, runner, known_issues_of(matrix))
+            if isinstance(model, SourceModel):
+                exported = _exported(model, target, runner)
+            elif options.on or options.reference:
+                exported = model
+            else:
+                home = conversion.home_of(model.export.graph, matrix)
+                exported = dataclasses.replace(model, cells=[in_use.get(home.id, home)])
+            conversion.refuse_early(exported.export.graph, target, exported.loaders)
+            prover = Prover(exported, target, runner, known_issues_of(matrix))
             say(f"{target.id}: converting")
             done = conversion.convert(prover)
         except Refused as refusal:
             return dataclasses.replace(about, reason=refusal.reason, obstacles=refusal.obstacles)
         except Broken as broken:
             return dataclasses.replace(about, reason=f"A cell broke: {broken}")
-        return _hand_over(about, done, prover, options.output)
+        return _hand_over(about, model, done, prover, options.output)
+
+
+def _exported(model: SourceModel, target: Cell, runner: ExportRunner) -> Model:
+    """By the target, and held to eager mode there, or in the cell of `--on`."""
+    cells = [model.cells[0] if model.request.on else target, target]
+    source = SourceExamination(model, runner, cells, from_first=True, as_built=True)
+    say(f"{target.id}: exporting")
+    for cell in cells:
+        _require_no_fault(source.eager.run(cell), cell)
+    exported = source.export(target)
+    if not isinstance(exported, Model):
+        _require_no_fault(exported, target)
+    assert isinstance(exported, Model)
+    return exported
+
+
+def _require_no_fault(ran: RunOutput, cell: Cell) -> None:
+    if ran.fault:
+        raise Refused(
+            f"In {cell.id}: {kind_of(ran.fault)}: {symptom(ran.fault).rstrip('.')}. "
+            "Run `paddle-matrix check` on it for the details."
+        )
 
 
 def _target(matrix: Matrix, text: str) -> Cell:
@@ -64,20 +93,32 @@ def _target(matrix: Matrix, text: str) -> Cell:
 
 
 def _hand_over(
-    about: ConversionReport, done: Conversion, prover: Prover, folder: Path
+    about: ConversionReport,
+    original: Model | SourceModel,
+    done: Conversion,
+    prover: Prover,
+    folder: Path,
 ) -> ConversionReport:
     model, export = prover.model, done.trial.export
     files = handover.files_of(export, model.found)
     beside = handover.files_beside(model.found, model.export, model.request.given_files)
+    changes, own_files = done.changes, original.found.files
+    if isinstance(original, SourceModel):
+        weights = original.request.weights
+        whose = (
+            f"the weights of {weights.name}" if weights else "the weights that it was built with"
+        )
+        changes = [Change("", "", f"exported in {prover.target.id}, with {whose}"), *changes]
+        own_files += [weights] if weights else []
     gradients, is_read = (
         _gradients(done.trial, prover),
         Route(prover.target, "jit").reads(export.graph),
     )
     about = dataclasses.replace(
         about,
-        status=report.CONVERTED if done.changes else report.UNCHANGED,
+        status=report.CONVERTED if changes else report.UNCHANGED,
         model=str((folder / [*files][-1]).absolute()),
-        changes=done.changes,
+        changes=changes,
         routes=list(_routes(done.trial, prover)),
         reference=prover.original.reference_name or "",
         samples=list(dict.fromkeys(map(str, prover.original.samples.runs))),
@@ -86,7 +127,7 @@ def _hand_over(
         else None,
         gradients=gradients,
         copied=list(beside),
-        original_hashes={each.name: sha256_of_file(each) for each in model.found.files},
+        original_hashes={each.name: sha256_of_file(each) for each in own_files},
         hashes={name: sha256_of_file(file) for name, file in files.items()},
     )
     # The record travels with the model, so it names no folder of this machine.

@@ -24,6 +24,10 @@ from paddle_matrix.text import natural, say
 _CENSUS_TESTS, _EXCHANGE_TESTS = "suites/jobs/census_", "suites/jobs/exchange_"
 
 
+class NoExport(MatrixError):
+    """The test is not green, and left none."""
+
+
 @dataclass(frozen=True)
 class Kept:
     prefix: Path
@@ -53,7 +57,7 @@ def kept_export(test: str, cell: Cell, where: CellOptions, scratch: Path) -> Kep
         raise MatrixError(
             f"--test: it came out {case.outcome} in {cell.id}, with nothing to explain."
         )
-    raise MatrixError(
+    raise NoExport(
         f"--test: it came out {case.outcome} ({case.message}), but left no export to cut: it did "
         f"not load one of up to {MAX_SIZE_OF_ONE // MIB} MiB through the table of loaders."
         + f" It is the known issue {case.issue}."

@@ -12,9 +12,10 @@ from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.config.schema import ModelCheck
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import digest_of
-from paddle_matrix.text import relative
+from paddle_matrix.text import flag, relative
 
 FOR_SOME_MODELS = re.compile(r"([^=]+?)::(.*)", re.DOTALL)
+FILE_AND_FUNCTION = re.compile(r"(.+\.py):(\w*)", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,11 @@ class Request:
     reference: str | None = None
     rtol: Sequence[str] = ()  # each a number, or as in 1=0.01 for one output
     atol: Sequence[str] = ()
+    weights: Path | None = None
+    train: bool = False
+    optimizer: str | None = None  # FILE.py:FUNCTION, as `loss` is
+    loss: str | None = None
+    optimizer_state: Path | None = None
     changes_sizes: bool = False  # also those that were given, in one more run
     entry: str = ""  # the digest of the `[[check]]` entry that asks for just this
 
@@ -45,7 +51,15 @@ class Request:
         """Besides the models."""
         inputs = (each[_start_of_file(each, "::", "=") :] for each in self.input)
         expected = (each[_start_of_file(each, "::") :] for each in self.expect)
-        return [*map(Path, (*inputs, *expected)), *filter(None, [self.predictor])]
+        functions = (each.rpartition(":")[0] for each in (self.optimizer, self.loss) if each)
+        files = filter(None, [self.predictor, self.weights, self.optimizer_state])
+        return [*map(Path, (*inputs, *expected, *functions)), *files]
+
+    @property
+    def training_words(self) -> list[str]:
+        own = [*flag("--optimizer", self.optimizer), *flag("--loss", self.loss)]
+        own += flag("--optimizer-state", self.optimizer_state)
+        return ["--train", *own] if self.train else own
 
     def cells(self, matrix: Matrix) -> list[Cell]:
         """In the order in which they are trusted."""
@@ -121,6 +135,11 @@ def _request(entry: ModelCheck, matrix: Matrix) -> Request:
         reference=entry.reference,
         rtol=tolerances(entry.rtol),
         atol=tolerances(entry.atol),
+        weights=located(entry.weights) if entry.weights else None,
+        train=entry.train,
+        optimizer=str(located(entry.optimizer)) if entry.optimizer else None,
+        loss=str(located(entry.loss)) if entry.loss else None,
+        optimizer_state=located(entry.optimizer_state) if entry.optimizer_state else None,
         entry=digest_of(msgspec.to_builtins(entry))[:16],
     )
 

@@ -121,6 +121,7 @@ class KnownIssue(IssueMatcher, frozen=True, kw_only=True):
     id: _Id
     intermittent: bool = False  # a memory error: its tests may also pass
     passes: list[_Words] = []  # of the Predictor: without these it is right
+    calls: list[_Words] = []  # Paddle's functions and classes, by which a source can show it
     recognisable: bool = False  # its error tells it, in whichever test or model
     follows_processor: bool = False  # how wrong it is depends on the width of the vectors
     summary: _Words

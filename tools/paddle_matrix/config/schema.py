@@ -315,6 +315,11 @@ class ModelCheck(Table, frozen=True, kw_only=True):
     reference: Annotated[str, Meta(examples=["pir-cpu-ast-3.3.1:jit"])] | None = None
     rtol: _OutputTolerances | None = None
     atol: _OutputTolerances | None = None
+    weights: Annotated[str, Meta(description="For a model given as FILE.py:FUNCTION.")] = ""
+    train: bool = False
+    optimizer: Annotated[str, Meta(examples=["net.py:optimizer"])] = ""
+    loss: Annotated[str, Meta(examples=["net.py:loss"])] = ""
+    optimizer_state: Annotated[str, Meta(description="A .pdopt to go on from.")] = ""
 
 
 _SOME = Meta(min_length=1)

@@ -5,11 +5,12 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from paddle_matrix.check.causes import RouteResult, route_results
-from paddle_matrix.check.examination import Examination, examine
+from paddle_matrix.check.causes import ExportResult, route_results
+from paddle_matrix.check.examination import Examination, examined
 from paddle_matrix.check.judging import judge
-from paddle_matrix.check.model import Model
+from paddle_matrix.check.model import Model, SourceExport
 from paddle_matrix.check.routes import ExportRunner, Route, RunOutput
+from paddle_matrix.check.source import doubt_about_outputs
 from paddle_matrix.check.telling import unproved_output
 from paddle_matrix.check.tolerance import ATOL, HALF_PRECISION, RTOL, Limit, Tolerance
 from paddle_matrix.config.cells import Cell
@@ -26,14 +27,14 @@ class Trial:
     """One export on the target."""
 
     examination: Examination
-    results: Sequence[RouteResult]
+    results: Sequence[ExportResult]
 
     @property
     def export(self) -> Export:
         return self.examination.model.export
 
     @property
-    def red(self) -> list[RouteResult]:
+    def red(self) -> list[ExportResult]:
         return [each for each in self.results if not each.verdict.is_green]
 
 
@@ -44,9 +45,7 @@ class Prover:
         self, model: Model, target: Cell, runner: ExportRunner, entries: Sequence[Entry]
     ) -> None:
         self.model, self.target, self.runner, self.entries = model, target, runner, entries
-        [self.original] = examine(
-            [dataclasses.replace(model, loaders=())], runner, keep_running=True
-        )
+        self.original = examined(dataclasses.replace(model, loaders=()), runner)
         self._require_reference()
         self._require_target()
 
@@ -98,6 +97,8 @@ class Prover:
                 "Its outputs hardly vary, and the scores behind them could not be matched with "
                 "the original's. Pass --input with real data, on which the outputs vary."
             )
+        if isinstance(self.model, SourceExport) and (doubt := doubt_about_outputs(self.original)):
+            raise Refused(f"Against eager mode, {doubt.text}. {doubt.advice}")
         if casts := self._casts_that_round_otherwise(trial):
             what, issue = "it rounds differently there", "half-precision-rounding-changed"
             raise Refused(

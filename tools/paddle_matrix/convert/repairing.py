@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from paddle_matrix.check.causes import RouteResult, what_happened
+from paddle_matrix.check.causes import ExportResult, what_happened
 from paddle_matrix.check.routes import ModelUnderTest
 from paddle_matrix.convert.changes import Change, Refused
 from paddle_matrix.convert.proof import Prover, Trial
@@ -37,7 +37,7 @@ class Repairer:
             raise _refusal(trial.red[0])
         return trial
 
-    def _by_known_issues(self, result: RouteResult) -> Export | None:
+    def _by_known_issues(self, result: ExportResult) -> Export | None:
         """A repair is kept if the route then fails in another way, or not at all."""
         export, fault = result.examination.model.export, result.verdict.fault
         issues = [
@@ -62,7 +62,7 @@ class Repairer:
                 return edited
         return None
 
-    def _by_search(self, result: RouteResult) -> Export:
+    def _by_search(self, result: ExportResult) -> Export:
         examination, route, fault = result.examination, result.route, result.verdict.fault
         assert fault is not None
         self._runner.tell(f"{route}: no repair is listed, so looking for the operators.")
@@ -88,7 +88,7 @@ class Repairer:
     def _cures(
         self,
         prober: Prober,
-        result: RouteResult,
+        result: ExportResult,
         small: Failing,
         how: str,
         operators: Sequence[Operator],
@@ -102,7 +102,7 @@ class Repairer:
         return bool(changes) and prober.is_right(result.route, model, small.fault)
 
 
-def _is_repairable(result: RouteResult) -> bool:
+def _is_repairable(result: ExportResult) -> bool:
     """A route with no passes has to be right, or the fault is in the graph itself."""
     examination = result.examination
     has_reference = examination.seen.reference and examination.model.export.is_cuttable
@@ -122,7 +122,7 @@ def _with_their_like(graph: Graph, operators: Sequence[Operator]) -> list[Operat
     return [each for each in graph.all_operators if (each.name, each.attributes) in kinds]
 
 
-def _refusal(result: RouteResult, operators: Sequence[Operator] = ()) -> Refused:
+def _refusal(result: ExportResult, operators: Sequence[Operator] = ()) -> Refused:
     said = what_happened(result.verdict).rstrip(".")
     advice = result.verdict.doubt.advice if result.verdict.doubt else ""
     obstacles = [Change.of(each, "no repair cures it") for each in operators]

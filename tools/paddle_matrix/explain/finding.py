@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from paddle_matrix.check.routes import Route
+from paddle_matrix.check.tolerance import Tolerance
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.issue_schema import KnownIssue
+from paddle_matrix.explain.locating import ExportFinding
 from paddle_matrix.explain.probing import Failing
 from paddle_matrix.explain.remedies import Remedy
 from paddle_matrix.exports.graph import Graph, Operator
@@ -44,6 +46,7 @@ class Finding:
     route: Route
     failing: Failing
     own_values: Sequence[str]  # the user's weights, constants and inputs that it still has
+    tolerance: Tolerance
     is_smallest: bool = False
     is_of_any_model: bool = False
     # Those that fail on the small model too, and whether the workaround cures the whole there.
@@ -113,6 +116,7 @@ class Explanation:
     subject: str  # the model, or the test
     size: int = 0  # in operators
     findings: list[Finding] = field(default_factory=list)
+    export_findings: list[ExportFinding] = field(default_factory=list)  # of a source
     unexplained: list[Unexplained] = field(default_factory=list)
     sound: list[Route] = field(default_factory=list)
     other_format: list[Route] = field(default_factory=list)
@@ -124,7 +128,7 @@ class Explanation:
 
     @property
     def status(self) -> str:
-        if self.findings:
+        if self.findings or self.export_findings:
             return "explained"
         is_sound = self.sound and not self.unexplained and not self.is_out_of_time
         return "sound" if is_sound else "unexplained"

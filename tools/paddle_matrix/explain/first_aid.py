@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from paddle_matrix.check.causes import RouteResult
+from paddle_matrix.check.causes import ExportResult
 from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.explain.finding import Workaround
 from paddle_matrix.explain.probing import Prober
 from paddle_matrix.explain.remedies import Remedy, other_ways, wide_settings
 
 
-def first_aid(prober: Prober, result: RouteResult) -> Workaround | None:
+def first_aid(prober: Prober, result: ExportResult) -> Workaround | None:
     fault = result.verdict.fault
     assert fault is not None
     for remedy in _remedies(result):
@@ -18,7 +18,7 @@ def first_aid(prober: Prober, result: RouteResult) -> Workaround | None:
     return None
 
 
-def _remedies(result: RouteResult) -> Iterator[Remedy]:
+def _remedies(result: ExportResult) -> Iterator[Remedy]:
     graph = result.examination.model.export.graph
     if ALL_LOADERS[result.route.loader].api == "predictor":
         for issue in result.issues[:2]:

@@ -2,19 +2,20 @@
 
 import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from paddle_matrix.check.causes import (
-    RouteResult,
+    ExportResult,
     cited,
     convert_words,
     route_results,
     what_happened,
     word_for,
 )
-from paddle_matrix.check.examination import examine
+from paddle_matrix.check.examination import examined
 from paddle_matrix.check.model import Model
 from paddle_matrix.check.routes import PLAIN_LOADERS, ExportRunner, OutOfTime, Route
+from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.explain.finding import Explanation, Finding, Unexplained, Workaround
 from paddle_matrix.explain.first_aid import first_aid
@@ -80,22 +81,16 @@ class Inquiry:
 
     # The whole model
 
-    def _examine(self) -> list[RouteResult]:
+    def _examine(self) -> list[ExportResult]:
         """The red routes that there is something to explain about."""
         model, runner, explanation = self._model, self._runner, self.explanation
-        [examination] = examine([model], runner, keep_running=True)
-        self._examination = examination
+        examination = self._examination = examined(model, runner)
         for cell in reversed(like_cells(model, runner, Route(model.cells[-1], PLAIN_LOADERS[0]))):
             if examination.seen.reference is None and not model.reference:
                 runner.pool.use(cell, functools.partial(examination.seek_reference, cell))
                 examination.finish()
         self._prober = Prober(examination, runner)
-        for cell in model.cells:
-            if (
-                isinstance(verdict := runner.pool.get(cell), Verdict)
-                and verdict.status not in NEUTRAL
-            ):
-                explanation.unexplained.append(Unexplained(cell.id, verdict.status, verdict.reason))
+        explanation.unexplained += unrunnable_cells(model.cells, runner)
         results = list(route_results(examination, runner, self._entries))
         explanation.sound = [each.route for each in results if each.verdict.is_green]
         red = [each for each in results if not each.verdict.is_green]
@@ -105,14 +100,14 @@ class Inquiry:
         explanation.other_format = [each.route for each in red if each.is_of_other_format]
         return [each for each in red if not each.is_of_other_format]
 
-    def _give_first_aid(self, result: RouteResult) -> None:
+    def _give_first_aid(self, result: ExportResult) -> None:
         """The search may use up the budget, and a cure is what most people came for."""
         say(f"{result.route}: {word_for(result.verdict)}: {what_happened(result.verdict)}")
         if result.verdict.fault and (found := first_aid(self._prober, result)):
             self.explanation.first_aid[result.route] = found
             say(f"  Workaround, tried on the whole model: {found.text}")
 
-    def _investigate(self, result: RouteResult) -> None:
+    def _investigate(self, result: ExportResult) -> None:
         route, fault, prober = result.route, result.verdict.fault, self._prober
         if fault is None:
             self._give_up(result, result.verdict.doubt.advice if result.verdict.doubt else "")
@@ -158,7 +153,7 @@ class Inquiry:
             return _NO_REFERENCE if self._model.expected else _NO_PLAIN_ROUTE
         return ""
 
-    def _name_the_refusal(self, result: RouteResult) -> None:
+    def _name_the_refusal(self, result: ExportResult) -> None:
         run, whole = result.verdict.run, self._prober.whole
         if self._refusal is None:
             operator = None
@@ -170,7 +165,7 @@ class Inquiry:
                 self._refusal += f" The operator that refuses it is {operator_line(operator)}"
         self._give_up(result, self._refusal)
 
-    def _give_up(self, result: RouteResult, why: str) -> None:
+    def _give_up(self, result: ExportResult, why: str) -> None:
         found = Unexplained(str(result.route), what_happened(result.verdict), why, result.issues)
         self.explanation.unexplained.append(found)
 
@@ -197,7 +192,7 @@ class Inquiry:
         shrinker = Shrinker(
             self._prober, route, failing, lambda n: say(f"  {plural(n, 'operator')} still fail")
         )
-        finding = Finding(route, failing, [])
+        finding = Finding(route, failing, [], self._model.tolerance)
         try:
             shrinker.shrink()
             finding.failing, finding.is_smallest = shrinker.best, True
@@ -268,6 +263,12 @@ class Inquiry:
             return False
         own.append(another)
         return True
+
+
+def unrunnable_cells(cells: Sequence[Cell], runner: ExportRunner) -> Iterator[Unexplained]:
+    for cell in cells:
+        if isinstance(verdict := runner.pool.get(cell), Verdict) and verdict.status not in NEUTRAL:
+            yield Unexplained(cell.id, verdict.status, verdict.reason)
 
 
 def _without(

@@ -4,13 +4,14 @@ import contextlib
 import itertools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from paddle_matrix.check.routes import ExportRunner, OutOfTime
-from paddle_matrix.check.tolerance import Tolerance
-from paddle_matrix.explain import report, reproducer
+from paddle_matrix.check.source import SourceExamination
+from paddle_matrix.explain import export_report, report, reproducer
 from paddle_matrix.explain.finding import Explanation
+from paddle_matrix.explain.locating import ExportFinding
 from paddle_matrix.explain.upstream import bug_report, drafted_entry
 from paddle_matrix.files import write_atomically
 from paddle_matrix.text import say
@@ -28,17 +29,34 @@ def private_folder(output: Path, results: Path) -> Path:
     return sent.parent / f"{sent.name}-private"
 
 
-def write_explanation(
-    explanation: Explanation,
-    tolerance: Tolerance,
+def write_reproducers_of_export(
+    source: SourceExamination,
+    findings: Sequence[ExportFinding],
     runner: ExportRunner,
     output: Path,
     private: Path,
 ) -> None:
+    for finding in findings:
+        name = f"export-{finding.kind}"
+        finding.is_private = bool(source.model.request.input) and not finding.is_self_contained
+        folder = (
+            _new_private_folder(private, name) if finding.is_private else _new_folder(output, name)
+        )
+        export_report.write_script(finding, source.model, source.eager, runner, folder)
+        with contextlib.suppress(OutOfTime):
+            runner.require_time()
+            say(f"Running the script for {finding.layer or 'the model'}.")
+            calls = runner.calls(finding.route.cell)
+            finding.reproduces = reproducer.shows_fault(finding.script, calls, finding.fault)
+
+
+def write_explanation(
+    explanation: Explanation, runner: ExportRunner, output: Path, private: Path
+) -> None:
     for finding in explanation.findings:
         folder = finding.folder = _new_folder(output, finding.name)
         home = _new_private_folder(private, folder.name) if finding.own_values else folder
-        reproducer.write(finding, tolerance, runner, home)
+        reproducer.write(finding, runner, home)
         observed = runner.calls(finding.route.cell).observed
         write_atomically(folder / REPORT_FILE, bug_report(finding, observed))
         write_atomically(folder / DRAFT_FILE, drafted_entry(finding))
@@ -47,7 +65,7 @@ def write_explanation(
             runner.require_time()
             say(f"Running the script for {finding.name}.")
             reproducer.verify(finding, runner)
-    if explanation.findings:
+    if explanation.status == "explained":
         explanation.page = _claim(output, PAGE, ".html", lambda path: path.touch(exist_ok=False))
         write_atomically(explanation.page, report.as_html(explanation))
 

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator
 
 from paddle_matrix.check.causes import kind_of
-from paddle_matrix.explain import wording
+from paddle_matrix.explain import export_report, wording
 from paddle_matrix.explain.drawing import draw
 from paddle_matrix.explain.finding import Explanation, Finding
+from paddle_matrix.explain.locating import ExportFinding
 from paddle_matrix.reports import pages
 from paddle_matrix.reports.terminal import command_lines, document, wrap
 from paddle_matrix.text import command_line, printable, relative
@@ -18,7 +19,12 @@ _MAX_LISTED = 10
 
 def as_text(explanation: Explanation) -> str:
     lines = []
-    for number, finding in enumerate(explanation.findings, 1):
+    for number, each in enumerate(explanation.export_findings, 1):
+        lines += wrap(f"{number}. {each.route}: {export_report.title(each)}", hang="   ")
+        for heading, text in export_report.paragraphs(each):
+            lines += wrap(f"{heading}: {text}", "   ")
+        lines += [f"     {_command(each)}", ""]
+    for number, finding in enumerate(explanation.findings, 1 + len(explanation.export_findings)):
         lines += [
             *wrap(f"{number}. {_title(finding)}", hang="   "),
             *_parts(finding, explanation),
@@ -54,7 +60,7 @@ def _parts(finding: Finding, explanation: Explanation) -> Iterator[str]:
         yield f"     {_command(finding)}"
 
 
-def _command(finding: Finding) -> str:
+def _command(finding: Finding | ExportFinding) -> str:
     assert finding.script is not None
     return command_line([finding.python, str(relative(finding.script))])
 
@@ -72,7 +78,10 @@ def as_json(explanation: Explanation) -> str:
     whole = {
         "schema": EXPLANATION_SCHEMA,
         "status": explanation.status,
-        "findings": [*map(_finding_json, explanation.findings)],
+        "findings": [
+            *map(export_report.as_json, explanation.export_findings),
+            *map(_finding_json, explanation.findings),
+        ],
         "unexplained": unexplained,
         "workarounds": {str(route): each.text for route, each in explanation.first_aid.items()},
         "convert": next(map(command_line, explanation.conversions), None),
@@ -117,6 +126,7 @@ def as_html(explanation: Explanation) -> str:
         green=explanation.status == "sound",
         explanation=explanation,
         wording=wording,
+        export_report=export_report,
         title_of=_title,
         command=_command,
         draw=draw,

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from paddle_matrix import system
 from paddle_matrix.check.judging import limits_of
 from paddle_matrix.check.routes import ExportRunner, Route, needs_tensors
-from paddle_matrix.check.tolerance import Tolerance
+from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.loaders import ALL_LOADERS
 from paddle_matrix.explain.finding import Finding
 from paddle_matrix.explain.probing import is_alike
@@ -29,7 +29,7 @@ _RAISED = re.compile(r".*\n(?P<frames>( .*\n)+)(\w+\.)*(?P<name>\w+):? ?(?P<text
 _SECONDS_TO_VERIFY = 120
 
 
-def write(finding: Finding, tolerance: Tolerance, runner: ExportRunner, folder: Path) -> None:
+def write(finding: Finding, runner: ExportRunner, folder: Path) -> None:
     finding.script = folder / SCRIPT
     under_test, route = finding.failing.under_test, finding.route
     finding.python = str(runner.calls(route.cell).environment.python)
@@ -40,7 +40,7 @@ def write(finding: Finding, tolerance: Tolerance, runner: ExportRunner, folder: 
         for run, file in enumerate(files):
             np.savez(folder / f"{kind}-{run}.npz", *load_arrays(file))
     for run in range(len(under_test.expected or ())):
-        limits = limits_of(under_test, tolerance, run)
+        limits = limits_of(under_test, finding.tolerance, run)
         np.savez(folder / f"limits-{run}.npz", *(part for each in limits for part in each))
     cured = finding.workaround.applied_to(route) if finding.workaround else None
     ways = {"as_it_fails": route, **({"with_workaround": cured} if cured else {})}
@@ -49,7 +49,7 @@ def write(finding: Finding, tolerance: Tolerance, runner: ExportRunner, folder: 
             write_atomically(folder / f"settings_{name}.py", way.script.text)
     script = scripts.render(
         "explained",
-        flags={n: v for n, v in route.cell.variables.items() if n.startswith("FLAGS_")},
+        flags=flags_of(route.cell),
         place=route.cell.device.place,
         graph=f"model{finding.graph.suffix}",
         input_names=[each.name for each in finding.graph.inputs],
@@ -64,10 +64,20 @@ def write(finding: Finding, tolerance: Tolerance, runner: ExportRunner, folder: 
     write_atomically(folder / SCRIPT, script)
 
 
+def flags_of(cell: Cell) -> dict[str, str]:
+    return {name: value for name, value in cell.variables.items() if name.startswith("FLAGS_")}
+
+
+def shows_fault(script: Path | None, calls: CellCalls, found: Fault) -> bool:
+    """A script tells neither its stage nor its native frame."""
+    fault = fault_of_script(calls, [str(script)])
+    return fault is not None and is_alike(*(replace(e, stage="", frames=()) for e in (fault, found)))
+
+
 def verify(finding: Finding, runner: ExportRunner) -> None:
     script = str(finding.script)
-    fault = fault_of_script(runner.calls(finding.route.cell), [script])
-    finding.reproduces = fault is not None and _is_the_same(fault, finding.failing.fault)
+    calls = runner.calls(finding.route.cell)
+    finding.reproduces = shows_fault(finding.script, calls, finding.failing.fault)
     if finding.workaround:
         cured = finding.workaround.applied_to(finding.route)
         finding.is_cured = not fault_of_script(runner.calls(cured.cell), [script, "--workaround"])
@@ -92,11 +102,6 @@ def fault_in(status: int, output: str) -> Fault:
     is_of_outputs = COMPARISON in raised["frames"] and raised["name"] == "AssertionError"
     mismatch = "values" if is_of_outputs else ""
     return Fault("failed", raised["text"], output, raised["name"], mismatch=mismatch)
-
-
-def _is_the_same(of_script: Fault, found: Fault) -> bool:
-    """A script tells neither its stage nor its native frame."""
-    return is_alike(*(replace(each, stage="", frames=()) for each in (of_script, found)))
 
 
 def _way(route: Route, graph: Graph) -> dict[str, object]:

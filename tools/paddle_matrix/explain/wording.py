@@ -29,7 +29,7 @@ _OUT_OF_TIME = "The budget ran out before"
 
 def headline(explanation: Explanation) -> str:
     said = {
-        "explained": plural(len(explanation.findings), "fault"),
+        "explained": plural(len(explanation.findings) + len(explanation.export_findings), "fault"),
         "sound": "no fault",
         "unexplained": "no fault was isolated",
     }[explanation.status]

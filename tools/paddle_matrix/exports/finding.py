@@ -150,7 +150,7 @@ def _why_no_export(place: Path) -> str:
     if any(each.name.lower().endswith(STATE_DICT_SUFFIX) and each.is_file() for each in near):
         return (
             "a .pdparams file is a state_dict from `paddle.save`: weights, with no graph to run. "
-            "Load it into your layer, export that with `paddle.jit.save`, and give the export."
+            "Give its model's source, as in net.py:build --weights FILE, or name the file itself."
         )
     return (
         "no exported model is there. Give what `paddle.jit.save` wrote: its prefix, "

@@ -4,6 +4,7 @@ import enum
 import mmap
 import pickletools
 import re
+import shutil
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -65,13 +66,24 @@ def is_pickle(path: Path) -> bool:
     return path.name.casefold().endswith(_SUFFIXES)
 
 
-def require_harmless(path: Path, shown: Path | None = None) -> None:
-    """Raise a UsageError, which names the file as `shown`, unless it holds only data."""
-    shown, size = shown or path, path.stat().st_size
-    if size > MAX_SIZE:
+def harmless_copy(path: Path, copy: Path, shown: Path) -> Path:
+    _require_size(path, shown)
+    shutil.copyfile(path, copy)
+    require_harmless(copy, shown)
+    return copy
+
+
+def _require_size(path: Path, shown: Path) -> None:
+    if path.stat().st_size > MAX_SIZE:
         raise UsageError(
             f"{shown}: is over the limit of {MAX_SIZE // MIB} MiB for a pickle. Give a smaller one."
         )
+
+
+def require_harmless(path: Path, shown: Path | None = None) -> None:
+    """Raise a UsageError, which names the file as `shown`, unless it holds only data."""
+    shown, size = shown or path, path.stat().st_size
+    _require_size(path, shown)
     if not size:
         return
     try:

@@ -1,8 +1,9 @@
 """The one matcher: which known issues a failure is, or may be, in one cell."""
 
+import fnmatch
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -70,15 +71,24 @@ class KnownFaults:
 
         `ir` is the one that the graph is run in, where that is not its own.
         """
-        fault = replace(fault, waited=math.inf)  # an entry's limit is for its own tests
-        fault = (
-            replace(fault, exception="AssertionError") if fault.mismatch else fault
-        )  # as a test's
+        fault = as_in_a_test(fault)
         found: dict[str, KnownIssue] = {}
         for each in (each for loader in loaders for each in self.failing_alike(loader, fault)):
             if _is_of_format(each, ir or graph.ir) and any(holds(graph, p) for p in each.operators):
                 found.setdefault(each.id, each)
         return list(found.values())
+
+    def of_calls(self, names: Collection[str]) -> list[KnownIssue]:
+        """Those that a source can show by calling one of these. Each is named once."""
+
+        def is_called(pattern: str) -> bool:
+            return any(fnmatch.fnmatchcase(name, pattern) for name in names)
+
+        found = {each.id: each for each in self.matchers if any(map(is_called, each.calls))}
+        return list(found.values())
+
+    def recognising(self, fault: Fault) -> list[KnownIssue]:
+        return [found] if (found := self.recognised(fault)) else []
 
     def recognised(self, fault: Fault) -> KnownIssue | None:
         """By the failure alone, in a test of which nothing else is known, not even its stage."""
@@ -90,6 +100,12 @@ class KnownFaults:
             if is_same_failure(each, replace(seen, stage=each.stage or "")):
                 return each
         return None
+
+
+def as_in_a_test(fault: Fault) -> Fault:
+    """A model's fault, as an entry would list it. An entry's time limit is for its own tests."""
+    fault = replace(fault, waited=math.inf)
+    return replace(fault, exception="AssertionError") if fault.mismatch else fault
 
 
 def is_telling(matcher: KnownIssue) -> bool:

@@ -163,6 +163,7 @@ class Advice:
     title: str
     lines: list[str]
     commands: list[str]  # the next steps
+    traceback: str = ""  # of the user's own code
 
 
 @dataclass

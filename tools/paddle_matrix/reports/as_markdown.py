@@ -80,6 +80,7 @@ def _advice(found: list[Advice]) -> Iterator[str]:
     for each in found:
         yield f"- {code(each.title)}"
         yield from (f"  - {prose(line)}" for line in each.lines)
+        yield from (f"  - {code(line)}" for line in each.traceback.splitlines() if line.strip())
         yield from (f"  - Next: {code(command)}" for command in each.commands)
     yield ""
 

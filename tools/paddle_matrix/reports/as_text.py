@@ -118,6 +118,7 @@ def _advice(causes: list[Advice]) -> Iterator[str]:
         yield from wrap(f"* {each.title}", hang="    ")
         for line in each.lines:
             yield from wrap(line, "    ")
+        yield from (f"    | {line}".rstrip() for line in each.traceback.splitlines())
         for command in each.commands:
             yield from command_lines(command, "    ")
         yield ""

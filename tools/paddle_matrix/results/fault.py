@@ -28,7 +28,7 @@ _RAISING_OPERATOR = re.compile(r"\] (\S+) raises an exception")
 class Failure(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     """What reports and the grid's JSON show of a fault."""
 
-    stage: str = ""  # export, load, run or compare; else pytest's phase
+    stage: str = ""  # one that `cellkit.stages` marks; else pytest's phase
     exception: str = ""
     mismatch: str = ""  # of outputs: count, shape, dtype, nan or values
     ending: str = ""  # of the process: crashed or timeout
@@ -96,6 +96,9 @@ class Fault(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
         if self.ended_process or _BARE_EXCEPTION not in self.text:
             return self
         return replace(self, frames=tuple(_RAISING_OPERATOR.findall(log)[-1:]))
+
+    def with_trace(self, trace: str) -> "Fault":
+        return replace(self, trace=trace)
 
     def to_store(self) -> "Fault":
         """A result has the trace already, and is judged anew from the rest."""

@@ -9,8 +9,8 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.check_requests import Request, requests_of
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.errors import UsageError
-from paddle_matrix.exports.finding import find_exports
 from paddle_matrix.exports.hashing import hashes_of_request
+from paddle_matrix.exports.sources import find_models
 from paddle_matrix.results.model import Record
 from paddle_matrix.text import some_of
 
@@ -49,5 +49,5 @@ class CurrentModels:
     def _hash(self, entry: str) -> dict[str, str]:
         request = self._requests[entry]
         with tempfile.TemporaryDirectory(prefix="paddle-matrix-") as scratch:
-            found = find_exports(request.models[0], Path(scratch))
+            found = find_models(request.models[0], Path(scratch))
             return hashes_of_request(request, found, self._matrix.path.parent)

@@ -1,0 +1,1 @@
+"""What a cell does with a model that is given as its source."""
