@@ -1,6 +1,7 @@
 """`paddle.save` and `paddle.load`: weights, optimizer state, and training that resumes."""
 
 import io
+import pickle
 
 import numpy as np
 import paddle
@@ -142,3 +143,19 @@ def test_jit_load_gives_the_weights_of_an_export(exported_state):
     prefix, state = exported_state
     loaded = weights(paddle.jit.load(prefix).state_dict())
     assert_bit_equal(sorted(loaded, key=np.shape), sorted(weights(state), key=np.shape))
+
+
+def test_keys_that_do_not_fit_only_give_a_warning():
+    """A limit, pinned: an export after this has the initial weights."""
+    layer = nn.Linear(4, 2)
+    initial = weights(layer.state_dict())
+    with pytest.warns(UserWarning, match="is not found"):
+        layer.set_state_dict({f"net.{key}": each + 1 for key, each in layer.state_dict().items()})
+    assert_bit_equal(weights(layer.state_dict()), initial)
+
+
+def test_checkpoint_that_was_saved_beside_numpy_2(tmp_path):
+    """The file names the module of numpy that makes an array, and numpy 2 has moved that."""
+    stored = pickle.dumps({"weight": normal(3)}, protocol=2).replace(b"numpy.core", b"numpy._core")
+    (tmp_path / "net.pdparams").write_bytes(stored)
+    assert_bit_equal(weights(paddle.load(str(tmp_path / "net.pdparams"))), [normal(3)])

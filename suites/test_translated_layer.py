@@ -183,3 +183,19 @@ def test_dropout_is_off_after_a_save_in_training_mode(cell, tmp_path):
         call(layer, sample.inputs)
     paddle.jit.save(layer, str(tmp_path / "net"))
     assert_close(load_jit(tmp_path / "net", cell)(sample.inputs), sample.outputs, cell)
+
+
+@pytest.mark.parametrize("kind", ["BatchNorm1D", "Dropout"])
+def test_train_switches_the_exported_layers(kind, cell, tmp_path):
+    def build():
+        paddle.seed(0)
+        return Probe(nn.BatchNorm1D(4) if kind == "BatchNorm1D" else nn.Dropout(0.5))
+
+    inputs = [normal(8, 4)]
+    export(build(), cell, tmp_path / "net", [spec(None, 4)], [inputs])
+    outputs = []
+    for layer in (paddle.jit.load(str(tmp_path / "net")), build()):
+        layer.train()
+        paddle.seed(1)
+        outputs.append(call(layer, inputs))
+    assert_close(*outputs, cell)

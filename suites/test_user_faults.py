@@ -122,6 +122,15 @@ def test_length_of_a_dynamic_dimension(body, cell, prefix):
     assert_reproduces(load_jit(prefix, cell), samples, cell)
 
 
+def test_dropout_without_a_training_argument_stays_on_in_eager_mode_alone(cell, prefix):
+    """A limit, pinned: the function does not know its layer's mode, and a save switches it off."""
+    layer, inputs = Probe(lambda y: nn.functional.dropout(y + 10, 0.5)), [normal(50, 4)]
+    layer.eval()
+    (in_eager_mode,) = call(layer, inputs)
+    (exported,) = reload(layer, cell, prefix, [spec(None, 4)], inputs)(inputs)
+    assert ((in_eager_mode == 0).any(), (exported == 0).any()) == (True, False)
+
+
 # What `to_static` refuses
 
 

@@ -126,7 +126,9 @@ def exported(tmp_path_factory, worker_id):
     with filelock.FileLock(f"{folder}.lock"):
         if not (folder / "done").exists():
             shutil.copytree(ROOT / "tests/models", folder, dirs_exist_ok=True)
-            suites = [f"--suite={name}.py" for name in ("small", "outputs", "converting")]
+            suites = [
+                f"--suite={name}.py" for name in ("small", "outputs", "converting", "sources")
+            ]
             ran = tool(folder, "run", OLD, AST, "-j", "2", *suites)
             assert ran.status == 0, ran
             (folder / "done").touch()
@@ -166,3 +168,13 @@ def installed(tmp_path_factory, worker_id):
             subprocess.run(install, check=True)
     [wheel] = folder.glob("*.whl")
     return Installed(wheel, folder / "venv" / "bin")
+
+
+@pytest.fixture
+def sources(exported, cli):
+    """`net.py`, with checkpoints of its sound model in `old` and `new`. Gives a line's place."""
+    shutil.copyfile(ROOT / "tests/models/sources.py", "net.py")
+    for name, release in (("old", "2.6.2"), ("new", "3.3.1")):
+        shutil.copytree(exported / f"checkpoints-{release}", name)
+    lines = Path("net.py").read_text().splitlines()
+    return lambda text: f"net.py:{next(n for n, line in enumerate(lines, 1) if text in line)}"

@@ -137,11 +137,13 @@ FILE_LOADERS = {loader.name: loader for loader in _TABLE if not loader.opt_in}
 
 # This one needs the model's code as well as its files: see `load_state_dict`.
 STATE_DICT = "state_dict"
+# So does this one, which only the census has: see `cases/gradients.py`.
+GRADIENT = "gradient"
 
 
 def applies(loader: str, cell: Cell) -> bool:
     record = FILE_LOADERS.get(loader) or ALL_LOADERS.get(loader)
-    if record is None:  # STATE_DICT
+    if record is None:  # STATE_DICT or GRADIENT
         return True
     has = importlib.import_module("cellkit.compat").features() if record.needs else {}
     return record.runs_on(cell.place) and has.get(record.needs, True)

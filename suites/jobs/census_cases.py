@@ -6,13 +6,15 @@ from pathlib import Path
 import pytest
 
 from cellkit import inventory
-from cellkit.cases import CASES
-from cellkit.cases.case import CENSUS
+from cellkit.cases.case import CENSUS, VARIANT
+from cellkit.cases.formula import Formula
+from cellkit.cases.gradients import assert_same_gradients
 from cellkit.cases.last_export import LastExport
+from cellkit.cases.variants import WITH_VARIANTS as CASES
 from cellkit.cell import current_cell
 from cellkit.exchange import written_by_all
 from cellkit.jobs import load_samples, parameters
-from cellkit.loaders import ALL_LOADERS, OTHER_FORMAT, applies
+from cellkit.loaders import ALL_LOADERS, GRADIENT, OTHER_FORMAT, applies
 from cellkit.tolerances import assert_runs_alike
 
 CELL = current_cell()
@@ -29,17 +31,18 @@ def note(file, value):
 
 def own_exports():
     for name, case in CASES.items():
-        if CENSUS in case.tags:
+        if CENSUS in case.tags or VARIANT in case.tags:
             about = pytest.mark.about(case=name, dtype=case.dtype, calls=case.calls or name)
-            for loader in LOADERS:
+            has_gradients = isinstance(case, Formula) and VARIANT not in case.tags
+            for loader in (each for each in LOADERS if each != GRADIENT or has_gradients):
                 yield pytest.param(name, loader, None, id=f"{name}-{loader}", marks=about)
 
 
 def writers_exports():
     """A loader is not asked for a format that it does not claim, unless that is promised."""
     promised = parameters()["promised_other_format"]
-    across = [n for n in LOADERS if n in promised or OTHER_FORMAT in ALL_LOADERS[n].formats]
     for saved in written_by_all("builtin"):
+        across = [n for n in LOADERS if n in promised or OTHER_FORMAT in ALL_LOADERS[n].formats]
         for name, subject in saved.subjects.items():
             about = pytest.mark.about(case=name, writer=saved.name, **subject)
             for loader in LOADERS if saved.writer.ir == CELL.ir else across:
@@ -70,4 +73,7 @@ def test_case(case, loader, saved, exported):
         prefix, dtype = saved.folder(case) / "model", saved.subjects[case]["dtype"]
         samples = load_samples(prefix.parent)
         rtol, atol = max(rtol, saved.writer.rtol), max(atol, saved.writer.atol)
-    assert_runs_alike(ALL_LOADERS[loader](prefix, CELL), samples, dtype, (rtol, atol))
+    if loader == GRADIENT:
+        assert_same_gradients(CASES[case], prefix, samples, CELL)
+    else:
+        assert_runs_alike(ALL_LOADERS[loader](prefix, CELL), samples, dtype, (rtol, atol))

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import json
+import pickle
 import re
 import shutil
 import sys
@@ -83,6 +84,12 @@ def test_a_cast_that_the_target_rounds_otherwise_is_refused_until_accepted(cli, 
     ]
     advised = report["reason"].rpartition("give ")[2].rstrip(".").split()
     converted(cli, "legacy/converting/half", "3.3", *JIT, *advised)
+
+
+def test_an_assignment_that_has_no_steps_keeps_its_meaning(models):
+    graph = graph_of("legacy/converting/assigns/model.pdmodel")
+    assert [] in [each.attributes.get("steps") for each in graph.operators]
+    assert not up.has_changed_meaning(graph)
 
 
 def test_the_proof_refuses_swapped_inputs(cli, models, monkeypatch):
@@ -236,3 +243,19 @@ def test_the_census_counts_each_step(cli):
     ran = cli("census", "--convert", "--", *words)
     assert (ran.status, "4 passed" in ran.out) == (0, True), ran
     assert "repair of wrong numbers or a crash" in cli("compatibility", "results").out
+
+
+def test_a_source_is_exported_by_the_target_with_its_weights(cli, sources):
+    report = converted(cli, "net.py:sound", "2.6", "--weights", "new/best.pdparams", *JIT)
+    assert Path(report["model"]) == Path("out/net.pdmodel").absolute()
+    assert [*report["original_hashes"]] == ["net.py", "best.pdparams"]
+    weights = pickle.loads(Path("new/best.pdparams").read_bytes())
+    assert weights["fc.weight"].tobytes() in Path("out/net.pdiparams").read_bytes()
+
+
+def test_a_source_is_repaired_or_refused(cli, sources):
+    assert "does not export" in refused(cli, "net.py:not_exportable", "3.3")["reason"]
+    assert "not right" in refused(cli, "net.py:baked_size", "3.3", *JIT)["reason"]
+    assert "unproved" in refused(cli, "net.py:labels", "3.3", *JIT)["reason"]
+    changes = converted(cli, "net.py:pooling", "3.3", *ONEDNN)["changes"]
+    assert changes[-1]["issue"] == "onednn-average-pooling"

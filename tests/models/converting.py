@@ -50,6 +50,14 @@ class ThroughHalf(WithLinear):
         return self.fc(x).astype("float16").astype("float32")
 
 
+class AssignsRows(WithLinear):
+    def forward(self, x):
+        y = self.fc(x)
+        y[paddle.to_tensor([0])] = 1.5
+        y[...] = y * 2
+        return y
+
+
 class PoolsInABranch(nn.Layer):
     def __init__(self):
         super().__init__()
@@ -78,6 +86,7 @@ def test_all():
     save(ChangedMeanings(), "meanings", x=[None, 4])
     np.save("halves.npy", np.float32([[0.125, 0.375, -0.625, 0.3]]))
     save(ThroughHalf(), "half", x=[None, 4])
+    save(AssignsRows(), "assigns", x=[None, 4])
     save(Unusual(), "unusual", x=[None, 4])
     save(PoolsInABranch(), "branch", x=[None, 3, 6, 6])
     save(VectorOnRows(), "vector", x=[None, 4, 4, 4])

@@ -15,7 +15,7 @@ from paddle_matrix.results.model import Result
 # The same exports, loads and comparisons, with no pytest, no supervision and no results.
 _BARE_LOOP = """
 import json, os, pathlib, sys, tempfile
-from cellkit.cases import CASES
+from cellkit.cases.variants import WITH_VARIANTS as CASES
 from cellkit.cell import current_cell
 from cellkit.loaders import FILE_LOADERS
 from cellkit.tolerances import assert_runs_alike
@@ -54,6 +54,14 @@ def census(folder: Path) -> Iterator[Figure]:
     yield Figure("One cell's census against a bare loop", one.wall, bare.wall, "s", 1.3)
     yield Figure("One cell's census with `-j 2` against `-j 1`", two.wall, one.wall, "s", 1 / 1.6)
     yield Figure("The census against its limit, peak memory", one.mib, 2048, "MiB", 1)
+
+
+def variants(folder: Path) -> Iterator[Figure]:
+    cell = load_matrix(resources.DEFAULT_MATRIX).default_cells()[-1].id
+    measure([*TOOL, "envs", "build", cell], folder)
+    command = [*TOOL, "census", cell, "-j", "2"]
+    whole, plain = measure(command, folder), measure([*command, "--", "-k", "not computed"], folder)
+    yield Figure("A census with its variants against without", whole.wall, plain.wall, "s", 2)
 
 
 def _result(results: Path, cell: str) -> Result:

@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks.measuring import TOOL, Figure, best_of, environment, measure
 from paddle_matrix import resources
 from paddle_matrix.config.matrix import load_matrix
+from paddle_matrix.results.discovery import read_own_result
 
 _MODELS = 10
 _SECOND_RELEASE = "7d41259"
@@ -54,6 +55,26 @@ def test_buried():
     net(paddle.rand([4, 3, 64, 64]))
     paddle.jit.save(net, "buried/model", [InputSpec([None, 3, 64, 64], name="x")])
 """
+_SOURCE = """
+import paddle
+from paddle.static import InputSpec
+
+def build():
+    return paddle.vision.models.mobilenet_v2(), [InputSpec([None, 3, 64, 64], name="x")]
+
+def test_weights():
+    net, _ = build()
+    for layer in net.sublayers():
+        layer._momentum = 0.0
+    net(paddle.rand([4, 3, 64, 64]))
+    paddle.save(net.state_dict(), "best.pdparams")
+
+if __name__ == "__main__":
+    net, spec = build()
+    net.set_state_dict(paddle.load("best.pdparams"))
+    net.eval()
+    paddle.jit.save(net, "plain/model", spec)
+"""
 
 
 def check(folder: Path) -> Iterator[Figure]:
@@ -75,6 +96,22 @@ def check(folder: Path) -> Iterator[Figure]:
     measure([sys.executable, "-c", _TELLING_ITS_PEAK, *large], folder)
     peak = int((folder / "peak").read_text("utf-8")) / 1024
     yield Figure("The same, the tool's own peak memory", peak, 10**9 / 2**20, "MiB", 1)
+
+
+def source(folder: Path) -> Iterator[Figure]:
+    cell = load_matrix(resources.DEFAULT_MATRIX).default_cells()[-1].id
+    (folder / "net.py").write_text(_SOURCE, "utf-8")
+    measure([*TOOL, "run", cell, "--suite", "net.py::test_weights"], folder)
+    result = read_own_result(folder / "results" / cell)
+    assert result is not None and result.record.python is not None
+    commands = [
+        [result.record.python, "net.py"],
+        [*TOOL, "check", "plain", "--on", cell],
+        [*TOOL, "check", "net.py:build", "--weights", "best.pdparams", "--on", cell],
+    ]
+    exporting, checking, ours = best_of(3, commands, folder)
+    name = "A MobileNetV2 from its source against a plain export and its check"
+    yield Figure(name, ours.wall, exporting.wall + checking.wall, "s", 1.5)
 
 
 def explain(folder: Path) -> Iterator[Figure]:

@@ -30,7 +30,8 @@ def register_sessions(matrix: str | os.PathLike[str] | None = None) -> None:
     loaded = load_or_exit(matrix)
     path = loaded.path.absolute()
     for name, description in describe_sessions(loaded).items():
-        if name == "check" and not loaded.file.check and name in nox.registry.get():
+        is_optional = name == "zoo" or (name == "check" and not loaded.file.check)
+        if is_optional and name in nox.registry.get():
             continue  # a project's own session of that common name
         cell = loaded.by_id.get(name)
         python = cell.wheels.pythons[0] if cell and len(cell.wheels.pythons) == 1 else None

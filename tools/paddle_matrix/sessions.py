@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.loaders import require_loaders
+from paddle_matrix.config.loaders import GRADIENT, require_loaders
 from paddle_matrix.config.matrix import EVERYTHING, Matrix, load_matrix
 from paddle_matrix.errors import GREEN, NOT_GREEN, UsageError
 
@@ -23,6 +23,7 @@ _COMMANDS = {
     "check": "Try the matrix's own models on each release and loader.",
     "exchange": "Have every cell load the models that every cell saved.",
     "census": "Run every operator, fusion and way of saving through every loader.",
+    "zoo": "Take one small model of each family from its source to training.",
 }
 
 
@@ -113,9 +114,12 @@ def _parse(name: str, matrix: Path, arguments: Sequence[str]) -> Namespace:
 def _cells_of(name: str, options: Namespace) -> tuple[Matrix, list[Cell]]:
     from paddle_matrix.cli.flags import options_of
     from paddle_matrix.commands.run import BatchOptions
+    from paddle_matrix.commands.zoo import ZooOptions
 
     if name == "check":
         return _cells_of_check(options)
+    if name == "zoo":
+        return options_of(ZooOptions, options).cells()
     asked = options_of(BatchOptions, options)
     matrix, cells, _ = asked.choose()
     if name not in _COMMANDS:
@@ -143,7 +147,7 @@ def _cells_of_check(options: Namespace) -> tuple[Matrix, list[Cell]]:
 
 
 def _with_loaders(cell: Cell, names: Sequence[str]) -> Cell:
-    return cell.with_loaders(require_loaders(names, "--loader"))
+    return cell.with_loaders(require_loaders([e for e in names if e != GRADIENT], "--loader"))
 
 
 if __name__ == "__main__":  # as a tox environment's command

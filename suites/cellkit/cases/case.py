@@ -16,6 +16,7 @@ from cellkit.tensors import normal
 
 SUITES, EXCHANGE = "suites", "exchange"
 CENSUS = "census"
+VARIANT = "variant"  # in the census too, but only a cell's own export, and only its outputs
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ def _eager(layer: Any, inputs: list[Array], seed: int) -> Sample:
     return Sample(inputs, call(layer, inputs))
 
 
-def _build(line: str, dtype: str) -> Any:
+def build_layer(line: str, dtype: str) -> Any:
     layer = source_of(line, dtype).layer_class()()
     for seed, (key, value) in enumerate(layer.state_dict().items()):
         values = normal(*value.shape, seed=seed) / 2
@@ -105,7 +105,7 @@ def formulas(*lines: str, fixed: bool = False, **options: Any) -> dict[str, Case
         if line.name in cases:
             raise ValueError(f"two lines are named {line.name}: change an argument of {line.code}")
         cases[line.name] = Formula(
-            functools.partial(_build, line.code, line.dtype),
+            functools.partial(build_layer, line.code, line.dtype),
             tags=(CENSUS,),
             dtype=line.dtype,
             calls=line.calls,

@@ -97,6 +97,6 @@ def _require_no_dropout(model: Built, inputs: Sequence[Array], outputs: list[Arr
         sys.setprofile(None)
     if lines:
         raise DropoutStaysOn(
-            f"Dropout stays on in eval mode, at {', '.join(dict.fromkeys(lines))}, so an export "
-            "drops values at random too. Pass `training=self.training` there."
+            f"Dropout stays on in eval mode, at {', '.join(dict.fromkeys(lines))}, so the layer's "
+            "outputs are random, and no export can give them. Pass `training=self.training` there."
         )

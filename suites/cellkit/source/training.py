@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,8 +68,11 @@ def fine_tune(
     inputs = array_folders.load(Path(how.inputs))
     trainer = _Trainer(lambda: tensors_in(layer(*to_tensors(inputs))), layer, how)
     trainer.steps(range(STEPS))
-    loaded = compat.loaded_weights(layer)
-    return trainer.record({keys[n]: _numbers(e) for n, e in loaded.items() if n in keys}, folder)
+    loaded = {
+        keys[name]: each for name, each in compat.loaded_weights(layer).items() if name in keys
+    }
+    learns = any(each.grad is not None for each in layer.parameters())
+    return {**trainer.record(_values(loaded), folder), "has_gradients": learns}
 
 
 class _Trainer:
@@ -133,12 +135,12 @@ class _Trainer:
 
 
 def _state(layer: Any) -> dict[str, Any]:
-    tensors = {**dict(layer.named_buffers()), **layer.state_dict()}
-    found = {}
-    for key, tensor in tensors.items():
-        with contextlib.suppress(ValueError):  # a buffer that holds nothing yet
-            found[key] = _numbers(tensor)
-    return found
+    return _values({**dict(layer.named_buffers()), **layer.state_dict()})
+
+
+def _values(tensors: Mapping[str, Any]) -> dict[str, Any]:
+    """An RNN has a buffer that holds nothing."""
+    return {key: _numbers(each) for key, each in tensors.items() if each._is_initialized()}
 
 
 def _numbers(tensor: Any) -> Any:

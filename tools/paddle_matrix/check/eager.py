@@ -7,6 +7,8 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from paddle_matrix import resources
 from paddle_matrix.check.given import Given, parse_input, parse_shape
 from paddle_matrix.check.judging import judge
@@ -27,17 +29,22 @@ _CALLS = "cellkit.source.calls"
 _OUR_FRAME = re.compile(
     rf'(?m)^ +File "({re.escape(str(resources.SUITES))}|<frozen |.*contextlib\.py").*\n(    .*\n)*'
 )
+_PADDLES_FIRST_FRAMES = re.compile(
+    r'(?<=call last\):\n)(  File ".*[/\\]paddle[/\\].*\n(    .*\n)*)+'
+)
 
 
 def call_source(runner: ExportRunner, cell: Cell, function: str, /, **more: object) -> Answer:
-    """A fault's traceback keeps only the frames of the user's code and of its libraries."""
+    """A fault's traceback has none of our frames, and begins in the user's code."""
     runner.require_time()
     answer = runner.call(cell, function, **more)
     if answer.fault is None:
         return answer
     if answer.fault.exception == "BadSource":
         raise UsageError(answer.fault.text)
-    own = answer.fault.with_trace(_OUR_FRAME.sub("", answer.fault.trace))
+    own = replace(
+        answer.fault, trace=_PADDLES_FIRST_FRAMES.sub("", _OUR_FRAME.sub("", answer.fault.trace))
+    )
     return dataclasses.replace(answer, fault=own)
 
 

@@ -1,5 +1,6 @@
 """A check's results as a grid: the answer first, then the table, then what to do about red."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -65,6 +66,7 @@ _STAGES = {
     "train": "training",
 }
 _OUR_EXCEPTIONS = ("WrongWeights", "DropoutStaysOn")
+_INSTALLED = re.compile(r'(?<=File ").*site-packages[/\\]')
 _MAX_TRACEBACK = 6000
 _MAX_SENTENCE, _MAX_CITED = 2000, 3
 
@@ -133,7 +135,10 @@ class Report:
             if loaders := ", ".join(right):
                 works.setdefault(loaders, []).append(cell.id)
         for loaders, ids in works.items():
-            yield f"{subject} works on {', '.join(ids)}, through {loaders}."
+            if loaders == EAGER:
+                yield f"{subject} runs in eager mode on {', '.join(ids)}, but no export is proved."
+            else:
+                yield f"{subject} works on {', '.join(ids)}, through {loaders}."
         if works:
             return
         if any(result.is_off_label for result in own):
@@ -188,9 +193,8 @@ class Report:
             where.setdefault((f"{name} on " * self.is_of_many, loaders), []).append(cell.id)
         spelled = (f"{name}{', '.join(ids)} ({loaders})" for (name, loaders), ids in where.items())
         lines = [f"Where: {'; '.join(spelled)}."]
-        fault = first.verdict.fault
-        if fault and isinstance(first.model, SourceModel) and fault.stage in _STAGES:
-            lines.append(f"The stage that broke: {_STAGES[fault.stage]}.")
+        if isinstance(first.model, SourceModel) and (stage := _STAGES.get(_stage_of(first))):
+            lines.append(f"The stage that broke: {stage}.")
         lines += dict.fromkeys(filter(None, (each.which_sample for each in cause.results)))
         if issue := first.sure_issue:
             lines.append(f"Known issue {issue.id}: {issue.summary} {issue.workaround}")
@@ -277,6 +281,16 @@ class Report:
         return command_line(["paddle-matrix", *map(str, words), *self.words])
 
 
+def _stage_of(result: RouteResult) -> str:
+    """Wrong numbers show only at the end, so the other routes have to tell."""
+    fault = result.verdict.fault
+    if fault is None or not fault.mismatch:
+        return fault.stage if fault else ""
+    if isinstance(result, ExportResult):
+        return "export" if result.examination.is_wrong_as_exported else "run"
+    return "eager" if result.route.loader == EAGER else "train"
+
+
 def _users_traceback(result: RouteResult) -> str:
     """Of an error in a source. Where it has no frame of theirs, it is the whole message."""
     fault = result.verdict.fault
@@ -284,7 +298,7 @@ def _users_traceback(result: RouteResult) -> str:
         return ""
     if fault.exception in _OUR_EXCEPTIONS:
         return printable(shortened(fault.text, _MAX_TRACEBACK)) if "\n" in fault.text else ""
-    return printable(shortened(fault.trace.strip(), _MAX_TRACEBACK))
+    return printable(shortened(_INSTALLED.sub("", fault.trace.strip()), _MAX_TRACEBACK))
 
 
 def _samples_that_work(result: RouteResult) -> str:

@@ -44,7 +44,7 @@ def cell_result(
 ) -> Result:
     """What is stored gets uploaded, so it quotes no value of the user's."""
     own = [each for each in results if each.route.cell is cell]
-    routes = {(each.model, each.route.loader): _case(each, is_stored) for each in own}
+    routes = {(each.model, each.route.loader): case_of(each, is_stored=is_stored) for each in own}
     for model in dict.fromkeys(each.model for each in own):
         has_pass = any(case.outcome in PASSING for (of, _), case in routes.items() if of is model)
         mended = (
@@ -76,7 +76,7 @@ def cell_result(
     return calls.secrets.scrub_result(Result(record, cases))
 
 
-def _case(result: RouteResult, is_stored: bool) -> TestResult:
+def case_of(result: RouteResult, *, is_stored: bool = False) -> TestResult:
     ran, verdict = result.ran, result.verdict
     error = verdict.largest_error and min(float(f"{verdict.largest_error:.3g}"), sys.float_info.max)
     case = TestResult(Outcome.PASSED, seconds=round(ran.seconds, 3), largest_error=error)

@@ -39,6 +39,7 @@ class Steps:
     losses: Mapping[int, float] = dataclasses.field(default_factory=dict)  # by step, from 0
     keys: Sequence[str] = ()
     classes: Sequence[str] = ()  # of the optimizer and its scheduler
+    has_gradients: bool = True
     # Only of eager mode.
     moved: Mapping[str, float] = dataclasses.field(default_factory=dict)  # by all the steps
     loss_in_eval_mode: float = math.nan
@@ -97,7 +98,7 @@ class TrainingRoutes:
         self._model, self._runner, self._eager = model, runner, eager
         self._references: dict[tuple[Cell, bool, int], Steps] = {}
         self._judged: dict[Route, tuple[RouteVerdict, Steps]] = {}
-        self._in_eval_mode: dict[Route, Graph] = {}
+        self._with_cause: dict[Route, Graph] = {}  # whose fault names its cause
         self._lock = threading.Lock()
 
     def resume(self, cell: Cell, writer: Cell) -> None:
@@ -121,15 +122,18 @@ class TrainingRoutes:
         inputs = (given[each.name] for each in export.graph.inputs)
         file = save_arrays(self._runner.new_folder() / "inputs", inputs)
         got = self._steps(cell, "fine_tune", file, prefix=str(export.prefix), keys=keys)
-        if got.losses and _is_in_eval_mode(got.losses[0], wanted):
-            self._in_eval_mode[route] = export.graph
+        if not got.has_gradients and any(wanted.moved.values()):
+            self._with_cause[route] = export.graph
+            self._judged[route] = _wrong("after `jit.load`, no gradient reaches a weight"), got
+        elif got.losses and _is_in_eval_mode(got.losses[0], wanted):
+            self._with_cause[route] = export.graph
             self._judged[route] = _stays_in_eval_mode(export.graph, got, wanted), got
         else:
             self._judge(route, got, reference)
 
     def result(self, route: Route, known: KnownFaults) -> RouteResult:
         verdict, steps = self._judged[route]
-        fault, graph = verdict.fault, self._in_eval_mode.get(route)
+        fault, graph = verdict.fault, self._with_cause.get(route)
         issues = []
         if fault and graph:
             issues = known.of_model([route.loader], graph, fault)

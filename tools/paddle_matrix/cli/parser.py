@@ -23,6 +23,7 @@ from paddle_matrix.cli import (
     plan,
     run,
     signoff,
+    zoo,
 )
 from paddle_matrix.cli.flags import Handler, Parser
 
@@ -82,7 +83,7 @@ def build_parser() -> Parser:
         _add_matrix(sub, argparse.SUPPRESS)
         return sub
 
-    running = (run, grid, history, signoff, plan, exchange, census, check, explain)
+    running = (run, grid, history, signoff, plan, exchange, census, zoo, check, explain)
     for module in (listing, *running, convert, bisect, known_issues, envs, doctor, housekeeping):
         module.define(command)
     return parser

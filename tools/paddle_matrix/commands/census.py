@@ -15,7 +15,13 @@ from paddle_matrix.check.routes import open_runner
 from paddle_matrix.commands.options import flag
 from paddle_matrix.commands.run import BatchOptions, leave_page
 from paddle_matrix.config.cells import Cell
-from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR, LOADERS, require_loaders
+from paddle_matrix.config.loaders import (
+    ALL_LOADERS,
+    CUSTOM_PREDICTOR,
+    GRADIENT,
+    LOADERS,
+    require_loaders,
+)
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.errors import MatrixError, UsageError
 from paddle_matrix.exchange.archive import CENSUS_FOLDER, require_own_folder, writers_in
@@ -139,6 +145,8 @@ def _refuse_mistakes(options: CensusOptions) -> None:
         )
     if options.archive:
         require_own_folder(options.archive)
+    if GRADIENT in options.loader and (options.random or options.writer or options.archive):
+        raise UsageError(f"--loader {GRADIENT} takes only a cell's own cases. Run it by itself.")
     if options.seed is not None and not options.random:
         raise UsageError("--seed is for random graphs. Give --random N too.")
     if options.random and (options.writer or options.archive):
@@ -148,9 +156,9 @@ def _refuse_mistakes(options: CensusOptions) -> None:
 
 def _loaders(names: Sequence[str]) -> list[str]:
     """In the table's order."""
-    if CUSTOM_PREDICTOR in require_loaders(names, "--loader"):
+    if CUSTOM_PREDICTOR in require_loaders([e for e in names if e != GRADIENT], "--loader"):
         raise UsageError(f"--loader: {CUSTOM_PREDICTOR} is for `check --predictor`. Name another.")
-    return [name for name in ALL_LOADERS if name in (names or LOADERS)]
+    return [name for name in (*ALL_LOADERS, GRADIENT) if name in (names or LOADERS)]
 
 
 def _default_cells(matrix: Matrix, cells: Sequence[Cell]) -> list[Cell]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from paddle_matrix.config.devices import for_release, why_not_offered
-from paddle_matrix.config.loaders import ALL_LOADERS, LOADERS
+from paddle_matrix.config.loaders import ALL_LOADERS, GRADIENT, LOADERS
 from paddle_matrix.config.packages import for_version, local_entry, requirement_name
 from paddle_matrix.config.schema import (
     DEFAULT_IR,
@@ -193,7 +193,8 @@ def expand(
 @functools.cache
 def _loaders_need(names: tuple[str, ...], place: str, version: str) -> tuple[str, ...]:
     needed: list[str] = []
-    for loader in (ALL_LOADERS[name] for name in names if ALL_LOADERS[name].runs_on(place)):
+    records = (ALL_LOADERS[name] for name in names if name != GRADIENT)
+    for loader in (each for each in records if each.runs_on(place)):
         ranges = (
             loader.packages if isinstance(loader.packages, Mapping) else {">=0": loader.packages}
         )

@@ -29,6 +29,7 @@ ALL_LOADERS: Mapping[str, LoaderFacts] = _TABLE["ALL_LOADERS"]  # with the opt-i
 READING_OWN_FORMAT = [n for n, each in LOADERS.items() if _TABLE["OWN_FORMAT"] in each.formats]
 READING_OTHER_FORMAT = [n for n, each in LOADERS.items() if _TABLE["OTHER_FORMAT"] in each.formats]
 NOT_IN_ARRAYS: Sequence[str] = _TABLE["NOT_IN_ARRAYS"]
+GRADIENT: str = _TABLE["GRADIENT"]
 
 CUSTOM_PREDICTOR, PADDLEX_PREDICTOR = "predictor-custom", "predictor-paddlex"
 
@@ -39,6 +40,8 @@ def reads_other_format(loader: str) -> bool:
 
 def require_loaders(names: Sequence[str], flag: str) -> list[str]:
     for name in names:
+        if name == GRADIENT:
+            raise UsageError(f"{flag}: only `census` has {name}. For a model, give --train.")
         if name not in ALL_LOADERS:
             raise UsageError(f"{flag}: there is no loader {name!r}. {suggest(name, ALL_LOADERS)}")
     return list(dict.fromkeys(names))

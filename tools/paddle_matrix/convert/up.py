@@ -43,7 +43,7 @@ def has_changed_meaning(graph: Graph) -> bool:
 
     def steps_back(operator: Operator) -> bool:
         steps = operator.attributes.get("strides") or operator.attributes.get("steps")
-        return isinstance(steps, list) and min(steps) < 0
+        return isinstance(steps, list) and min(steps, default=0) < 0
 
     affected = (each for each in graph.all_operators if each.name in _CHANGED_MEANINGS)
     is_old = graph.version < FIRST_WITH_PIR

@@ -71,7 +71,9 @@ def flags_of(cell: Cell) -> dict[str, str]:
 def shows_fault(script: Path | None, calls: CellCalls, found: Fault) -> bool:
     """A script tells neither its stage nor its native frame."""
     fault = fault_of_script(calls, [str(script)])
-    return fault is not None and is_alike(*(replace(e, stage="", frames=()) for e in (fault, found)))
+    return fault is not None and is_alike(
+        *(replace(e, stage="", frames=()) for e in (fault, found))
+    )
 
 
 def verify(finding: Finding, runner: ExportRunner) -> None:

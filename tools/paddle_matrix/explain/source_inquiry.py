@@ -100,5 +100,6 @@ class SourceInquiry:
         alike = {each.id for each in known.failing_alike("jit", as_in_a_test(fault))}
         by_name = [each for each in known.of_calls(finding.called) if each.id in alike]
         by_graph = known.of_model(["jit"], finding.graph, fault) if finding.graph else []
+        by_name = [each for each in by_name if each.id in {e.id for e in by_graph}] or by_name
         finding.issues = by_name or known.recognising(fault) or by_graph
         finding.is_issue_sure = len(by_name) == 1

@@ -97,9 +97,6 @@ class Fault(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
             return self
         return replace(self, frames=tuple(_RAISING_OPERATOR.findall(log)[-1:]))
 
-    def with_trace(self, trace: str) -> "Fault":
-        return replace(self, trace=trace)
-
     def to_store(self) -> "Fault":
         """A result has the trace already, and is judged anew from the rest."""
         return replace(

@@ -1,4 +1,4 @@
-"""Small graphs that `census --random` found to fail, though each operator is right by itself."""
+"""Small graphs that were found to fail, though each operator is right by itself."""
 
 from cellkit.cases.formula import formulas
 
@@ -45,6 +45,12 @@ img[:, 3:3], -img
 pixel[:, 3:3], -pixel
 cumulative_trapezoid(col, x_Nx1), -col
 big - 1
+fmax(x, full_like(y, 1e999 * 0))
 """)
 
-FAMILIES = [NEIGHBOURS, BRANCHES, OPEN_AXES, EDGES]
+BACKWARD = formulas("""
+einsum('bchw,bcwk->bhk', img, img)
+nn.LSTM(6, 4, direction='bidirect')(seq)[0]
+""")
+
+FAMILIES = [BACKWARD, NEIGHBOURS, BRANCHES, OPEN_AXES, EDGES]
