@@ -6,10 +6,13 @@ The tool reads this file too, so at its top it imports only numpy.
 from __future__ import annotations
 
 import hashlib
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+
+MAX_VALUES = 200_000
 
 _NAMES, _SLICES = "StructuredToParameterName@@", "UnpackBigParamInfor@@"  # Paddle's own notes
 
@@ -24,8 +27,11 @@ def read_by_paddle(file: str) -> dict[str, list[Any]]:
 
 
 def contents(loaded: object) -> dict[str, list[Any]]:
-    """The dtype, shape and hash of each value, by the path of its keys."""
-    return dict(_entries(loaded, ""))
+    """The dtype, shape and hash of each value, by the path of its keys. Raises OverflowError."""
+    entries = list(itertools.islice(_entries(loaded, ""), MAX_VALUES + 1))
+    if len(entries) > MAX_VALUES:
+        raise OverflowError
+    return dict(entries)
 
 
 def _entries(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:

@@ -38,6 +38,7 @@ def test_inputs_and_outputs_may_be_nested(cli, sources):
 def test_an_open_dimension_gets_a_second_size_even_if_one_is_given(cli, sources):
     ran = cli("check", "net.py:baked_size", *NEWEST, *JIT, "--shape", "x=1,4")
     assert (ran.status, "It fails on sample 2 (x [2, 4])" in ran.words) == (1, True), ran
+    assert "but no export is proved." in ran.words and "The stage that broke: export." in ran.words
 
 
 @real
@@ -168,6 +169,15 @@ def test_mistakes_are_refused_before_anything_runs(cli, words, said):
     Path("bad.pdparams").write_bytes(pickle.dumps({"a": RunsCode()}))
     ran = cli("check", *words)
     assert (ran.status, said in ran.err, Path("ran").exists()) == (2, True, False), ran
+
+
+def test_a_checkpoint_that_unfolds_without_end_is_refused(cli):
+    nested = [1]
+    for _ in range(6):
+        nested = [nested] * 50
+    Path("many.pdopt").write_bytes(pickle.dumps(nested))
+    ran = cli("check", "many.pdopt")
+    assert (ran.status, "over the limit of 200000" in ran.err) == (2, True)
 
 
 @real

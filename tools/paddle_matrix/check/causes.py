@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
 from paddle_matrix.check.examination import Examination
-from paddle_matrix.check.model import NamedModel
+from paddle_matrix.check.model import FINE_TUNE, RESUME, NamedModel
 from paddle_matrix.check.routes import ExportRunner, Route, RunOutput
 from paddle_matrix.check.verdicts import RouteVerdict
 from paddle_matrix.config.cells import Cell
@@ -204,7 +204,7 @@ def causes_of(results: Sequence[RouteResult]) -> list[Cause]:
         if each.sure_issue:
             key = each.sure_issue.id
         elif fault and (fault.mismatch or fault.outcome == "timeout" or each.which_sample):
-            way = "" if isinstance(each, ExportResult) else each.route.loader
+            way = each.route.loader if each.route.loader in (RESUME, FINE_TUNE) else ""
             key = key, each.model, each.verdict.run, way
         causes.setdefault(key, Cause()).results.append(each)
     return sorted(causes.values(), key=lambda cause: cause.results[0].is_of_other_format)

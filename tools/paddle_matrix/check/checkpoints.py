@@ -26,14 +26,7 @@ class CheckpointExamination:
         self.model, self._runner, self.cells = model, runner, list(model.cells)
         self.reference_cells: set[Cell] = set()
         self._answers: dict[Cell, Answer] = {}
-        try:
-            with model.copy.open("rb") as file:
-                stored = pickle.load(file)
-            self._contents: Contents = resources.cell_module("checkpoints").contents(stored)
-        except (pickle.PickleError, ValueError, TypeError, LookupError, RecursionError, EOFError):
-            raise UsageError(
-                f"{model.path}: is damaged, or nested too deeply. Save or fetch it again."
-            ) from None
+        self._contents = _stored_in(model)
 
     def seeks_reference_in(self, cell: Cell) -> bool:
         return False
@@ -64,6 +57,20 @@ class CheckpointExamination:
             verdict = RouteVerdict(doubt=unproved("it holds no tensor", "Is it the right file?"))
         route = Route(cell, PADDLE_LOAD)
         return RouteResult(self.model, route, verdict, issues, RunOutput.of(answer))
+
+
+def _stored_in(model: Checkpoint) -> Contents:
+    shared = resources.cell_module("checkpoints")
+    try:
+        with model.copy.open("rb") as file:  # which was vetted
+            return dict(shared.contents(pickle.load(file)))
+    except (OverflowError, RecursionError, MemoryError):
+        raise UsageError(
+            f"{model.path}: is nested too deeply, or is over the limit of {shared.MAX_VALUES} "
+            "tensors and other values. Save its state_dict by itself."
+        ) from None
+    except (pickle.PickleError, ValueError, TypeError, LookupError, AttributeError, EOFError):
+        raise UsageError(f"{model.path}: is damaged. Save or fetch it again.") from None
 
 
 def differences(read: Contents, stored: Contents) -> Iterator[Fault]:

@@ -218,7 +218,8 @@ class Report:
     def _next_steps(self, cause: Cause) -> Iterator[str]:
         for model in dict.fromkeys(result.model for result in cause.results):
             own = [result for result in cause.results if result.model is model]
-            if exported := [each for each in own if isinstance(each, ExportResult)]:
+            exported = [each for each in own if isinstance(each, ExportResult)]
+            if exported and own[0].route.loader != EAGER:  # or the export is not to blame
                 yield from self._steps_for_export(model, exported)
             elif (fault := own[-1].verdict.fault) and isinstance(model, SourceModel):
                 if fault.stage == "export":
