@@ -35,10 +35,18 @@ def test_inputs_and_outputs_may_be_nested(cli, sources):
 
 
 @real
+def test_a_forward_that_is_decorated_already_runs_in_eager_mode_too(cli, sources):
+    ran = cli("check", "net.py:decorated", "--on", OLD, *NEWEST, *JIT, *JSON)
+    assert ran.outcomes() == ran.outcomes(OLD) == {"eager": "passed", "jit": "failed"}, ran
+
+
+@real
 def test_an_open_dimension_gets_a_second_size_even_if_one_is_given(cli, sources):
     ran = cli("check", "net.py:baked_size", *NEWEST, *JIT, "--shape", "x=1,4")
     assert (ran.status, "It fails on sample 2 (x [2, 4])" in ran.words) == (1, True), ran
-    assert "but no export is proved." in ran.words and "The stage that broke: export." in ran.words
+    assert (
+        "but its export is not green." in ran.words and "The stage that broke: export." in ran.words
+    )
 
 
 @real

@@ -64,6 +64,12 @@ def test_its_script_fails_until_the_source_is_mended(cli, sources):
     assert process(command, ".", env).status == 0
 
 
+def test_a_fault_in_a_branch_has_the_line_of_its_if(cli, sources, unverified):
+    finding = the_finding(cli("explain", "net.py:decorated", "--on", AST, *JIT, "--json"))
+    assert (finding["layer"], finding["source"]) == ("", sources("# a branch"))
+    assert finding["known_issues"] == ["in-place-function-dropped"]
+
+
 def test_an_export_that_raises(cli, sources, unverified):
     finding = the_finding(cli("explain", "net.py:not_exportable", "--on", AST, *JIT, "--json"))
     assert (finding["layer"], finding["source"]) == ("1", sources("no graph has this"))

@@ -31,6 +31,19 @@ class Divergence(nn.Layer):
         return x + 0.01 * gap
 
 
+class Decorated(Then):
+    @paddle.jit.to_static(full_graph=True)
+    def forward(self, x):
+        y = self.fc(x)
+        if y.abs().sum() > 0:  # a branch
+            y.add_(x)
+        return y
+
+
+def decorated():
+    return Decorated(None), [InputSpec([None, 4])]
+
+
 def in_a_mobilenet(layer):
     net = paddle.vision.models.mobilenet_v2(scale=0.25, num_classes=10)
     net.features[2] = nn.Sequential(net.features[2], layer)

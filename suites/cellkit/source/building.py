@@ -107,6 +107,12 @@ def _imported(file: Path) -> Any:
     return module
 
 
+def plain_forward(layer: Any) -> Any:
+    """As it was written, even if it is decorated with `to_static`."""
+    forward = inspect.getattr_static(type(layer), "forward")
+    return inspect.unwrap(getattr(forward, "dygraph_function", forward))
+
+
 def _named(spec: Sequence[Any], layer: Any) -> list[Any]:
     """An input without a name gets that of its argument or its key."""
 
@@ -121,7 +127,7 @@ def _named(spec: Sequence[Any], layer: Any) -> list[Any]:
             return [named(each, f"{name}_{place}") for place, each in enumerate(part)]
         return part
 
-    parameters = inspect.signature(layer.forward).parameters.values()
+    parameters = [*inspect.signature(plain_forward(layer)).parameters.values()][1:]
     names = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
     names += (f"input_{place}" for place in range(len(names), len(spec)))
     return [*map(named, spec, names)]
@@ -131,9 +137,17 @@ def set_weights(layer: Any, state: object) -> None:
     """Paddle only warns of a key that does not fit, and goes on with the initial weights."""
     if not isinstance(state, Mapping):
         raise WrongWeights(f"the file holds a {type(state).__name__}, and not a state_dict.")
-    if misfits := list(_misfits(layer.state_dict(), state)):
-        raise WrongWeights("the keys do not fit the model. " + "\n".join(misfits))
+    own = layer.state_dict()
+    if misfits := list(_misfits(own, state)):
+        unfit = [key for key in (*own, *state) if _shape_in(own, key) != _shape_in(state, key)]
+        raise WrongWeights(
+            "\n".join([f"its keys do not fit the model, such as {unfit[0]}", *misfits])
+        )
     layer.set_state_dict(state)
+
+
+def _shape_in(state: Mapping[Any, Any], key: object) -> list[int] | None:
+    return list(getattr(state[key], "shape", ())) if key in state else None
 
 
 def _misfits(own: Mapping[str, Any], state: Mapping[Any, Any]) -> Iterator[str]:
@@ -144,8 +158,7 @@ def _misfits(own: Mapping[str, Any], state: Mapping[Any, Any]) -> Iterator[str]:
     if left_over:
         yield f"Left over: {', '.join(left_over)}."
     for key in (each for each in own if each in state):
-        shape = list(getattr(state[key], "shape", ()))
-        if shape != list(own[key].shape):
+        if (shape := _shape_in(state, key)) != list(own[key].shape):
             yield f"Of another shape: {key} is {shape}, and {list(own[key].shape)} in the model."
     for key in (each for each in state if missing and isinstance(state[each], Mapping)):
         if missing[0] in state[key]:

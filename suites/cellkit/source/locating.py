@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import inspect
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,7 +16,7 @@ import paddle
 from cellkit import array_folders
 from cellkit.compare import assert_outputs_match, compare_outputs, tolerance_for
 from cellkit.source import alone, probes
-from cellkit.source.building import Built, build
+from cellkit.source.building import Built, build, plain_forward
 from cellkit.source.calls import Source
 from cellkit.source.frames import is_users
 from cellkit.stages import EAGER, EXPORT, LOAD, RUN, stage
@@ -31,7 +30,7 @@ def called_layers(source: Source, inputs: str) -> dict[str, dict[str, Any]]:
 
     @contextlib.contextmanager
     def around(name: str, layer: Any, _: alone.Call) -> Iterator[None]:
-        code = getattr(inspect.unwrap(type(layer).forward), "__code__", None)
+        code = getattr(plain_forward(layer), "__code__", None)
         own = {"caller": running[-1] if running else None, "kind": type(layer).__name__}
         place = {"file": code.co_filename, "line": code.co_firstlineno} if code else {}
         found.setdefault(name, {**own, **place, "files": []})

@@ -31,6 +31,7 @@ _STAGES = {
     "run": "does not run",
     "train": "does not train",
 }
+OUR_EXCEPTIONS = ("WrongWeights", "DropoutStaysOn", "BadExport")  # their first line says it
 _DOING = {"load": "loaded", "run": "ran", "export": "was exported", "train": "trained"}
 
 
@@ -228,7 +229,7 @@ def kind_of(fault: Fault) -> str:
 
 def symptom(fault: Fault) -> str:
     """In one line. A crash has the pass or the function from Paddle's own stack."""
-    if fault.mismatch:
+    if fault.mismatch or fault.exception in OUR_EXCEPTIONS:
         return one_line(fault.text.partition("\n")[0])
     if not fault.ended_process:
         return fault.message + (f" in {fault.frames[0]}" if fault.frames else "")

@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from paddle_matrix.check import upgrade
 from paddle_matrix.check.causes import (
+    OUR_EXCEPTIONS,
     Cause,
     ExportResult,
     ModelResults,
@@ -52,7 +53,7 @@ _LEGENDS = {
     "predictor-paddlex": "predictor-paddlex has the settings of PaddleX and PaddleOCR 3.",
     CUSTOM_PREDICTOR: f"{CUSTOM_PREDICTOR} has your settings.",
     EAGER: f"{EAGER} is the layer itself, with no export.",
-    RESUME: f"{RESUME} trains on from a checkpoint, in a new process.",
+    RESUME: f"{RESUME} continues training from a checkpoint, in a new process.",
     FINE_TUNE: f"{FINE_TUNE} trains the export, as `jit.load` gives it.",
     PADDLE_LOAD: f"{PADDLE_LOAD} is `paddle.load`.",
 }
@@ -65,7 +66,6 @@ _STAGES = {
     "run": "run",
     "train": "training",
 }
-_OUR_EXCEPTIONS = ("WrongWeights", "DropoutStaysOn")
 _INSTALLED = re.compile(r'(?<=File ").*site-packages[/\\]')
 _MAX_TRACEBACK = 6000
 _MAX_SENTENCE, _MAX_CITED = 2000, 3
@@ -136,7 +136,8 @@ class Report:
                 works.setdefault(loaders, []).append(cell.id)
         for loaders, ids in works.items():
             if loaders == EAGER:
-                yield f"{subject} runs in eager mode on {', '.join(ids)}, but no export is proved."
+                where = ", ".join(ids)
+                yield f"{subject} runs in eager mode on {where}, but its export is not green."
             else:
                 yield f"{subject} works on {', '.join(ids)}, through {loaders}."
         if works:
@@ -182,7 +183,9 @@ class Report:
                     ["  " * self.is_of_many + cell.id, *(word(each, cell, n) for n in loaders)]
                 )
         title = plural(len(models), "model") if self.is_of_many else str(models[0].path)
-        legend = ["In brackets: the largest error.", *filter(None, map(_LEGENDS.get, loaders))]
+        legend = list(filter(None, map(_LEGENDS.get, loaders)))
+        if any(each.verdict.largest_error is not None for each in self.results):
+            legend.insert(0, "In brackets: the largest error.")
         return Table(f"Check of {one_line(title)}", ["", *loaders], rows, " ".join(legend), marks)
 
     def _advice(self, cause: Cause) -> Advice:
@@ -297,8 +300,8 @@ def _users_traceback(result: RouteResult) -> str:
     fault = result.verdict.fault
     if isinstance(result, ExportResult) or not fault or fault.mismatch or fault.ended_process:
         return ""
-    if fault.exception in _OUR_EXCEPTIONS:
-        return printable(shortened(fault.text, _MAX_TRACEBACK)) if "\n" in fault.text else ""
+    if fault.exception in OUR_EXCEPTIONS:
+        return printable(shortened(fault.text.partition("\n")[2], _MAX_TRACEBACK))
     return printable(shortened(_INSTALLED.sub("", fault.trace.strip()), _MAX_TRACEBACK))
 
 

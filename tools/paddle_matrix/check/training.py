@@ -230,7 +230,7 @@ def _is_in_eval_mode(first_loss: float, wanted: Steps) -> bool:
 def _stays_in_eval_mode(graph: Graph, got: Steps, wanted: Steps) -> RouteVerdict:
     names = {_IN_EVAL_MODE.get(each.name) for each in graph.all_operators}
     what = " and ".join(sorted(filter(None, names))) or "the model"
-    own, right = (f"{e.losses[0]:.3g} to {e.losses[max(e.losses)]:.3g}" for e in (got, wanted))
+    own, right = (f"{e.losses[0]:.5g} to {e.losses[max(e.losses)]:.5g}" for e in (got, wanted))
     return _wrong(
         f"after `jit.load`, `train()` leaves {what} in eval mode: "
         f"the loss goes from {own}, and in eager mode from {right}"

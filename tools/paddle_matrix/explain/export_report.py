@@ -31,10 +31,12 @@ def title(finding: ExportFinding) -> str:
 
 def paragraphs(finding: ExportFinding) -> Iterator[tuple[str, str]]:
     """Each with its heading."""
-    layer = f"The layer `{finding.layer}`" if finding.layer else "The model itself"
-    where = f"{layer} ({finding.kind}), and none of its sublayers."
-    if finding.statement:
-        where += f" The statement is at {finding.source}: `{one_line(finding.statement)}`."
+    where = f"In {finding.place}, and in none of its sublayers."
+    first, *body = finding.statement.splitlines() or [""]
+    if body:
+        where += f" It is inside the block that starts at {finding.source}: `{one_line(first)}`."
+    elif first:
+        where += f" The statement is at {finding.source}: `{one_line(first)}`."
     elif finding.source:
         where += f" No single statement could be blamed. Its `forward` is at {finding.source}."
     if finding.other_routes:
@@ -55,11 +57,11 @@ def _about_script(finding: ExportFinding) -> Iterator[str]:
     if finding.reproduces is None:
         yield "The budget ran out before this script was run."
     elif finding.reproduces:
-        yield "This script exports that layer alone. It was run, and fails."
+        yield "This script exports that layer alone. It was run, and shows the fault."
     else:
         yield "Warning: this script did not fail in that way. The fault may need other weights."
     if not finding.is_self_contained:
-        yield "It imports your source from where that lies, so add the layer's code to a report."
+        yield "It imports your source and holds no copy, so attach its code to a bug report."
     if finding.is_private:
         folder = relative(finding.script.parent)
         yield f"Its folder, `{folder}`, has your inputs and is PRIVATE. Do not post it."

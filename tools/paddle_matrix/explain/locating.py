@@ -46,6 +46,10 @@ class ExportFinding:
     reproduces: bool | None = None
 
     @property
+    def place(self) -> str:
+        return f"{f'the layer `{self.layer}`' if self.layer else 'the model itself'} ({self.kind})"
+
+    @property
     def called(self) -> set[str]:
         """The names that may be Paddle's, in the statement and of the layer."""
         return {self.kind, *re.findall(r"(\w+)\s*\(", self.statement)}
@@ -67,10 +71,10 @@ class Locator:
             self._name_line(about.get("file", ""), about.get("line", 0), is_statement=False)
             inner = [name for name, each in self._layers.items() if each["caller"] == finding.layer]
             if inner:
-                say(f"  {finding.layer or 'The model'}: trying {plural(len(inner), 'sublayer')}")
+                say(f"  Trying {plural(len(inner), 'sublayer')} of {finding.place}.")
             if not self.narrow_to(inner):
                 break
-        say(f"Found {finding.layer or 'the model itself'}. Looking for the statement.")
+        say(f"Found {finding.place}. Looking for the statement.")
         self._find_statement()
 
     def narrow_to(self, names: Sequence[str]) -> bool:
@@ -122,11 +126,11 @@ class Locator:
 
 
 def _statement_at(file: Path, line: int) -> str:
-    """The innermost one there. Of a compound statement, its first line."""
+    """The innermost one there."""
     try:
         nodes = ast.walk(ast.parse(file.read_bytes()))
     except (OSError, SyntaxError):  # it may be for a later Python
         return ""
     statements = (each for each in nodes if isinstance(each, ast.stmt))
     around = [each for each in statements if each.lineno <= line <= (each.end_lineno or 0)]
-    return ast.unparse(around[-1]).partition("\n")[0] if around else ""
+    return ast.unparse(around[-1]) if around else ""

@@ -45,7 +45,7 @@ def write_reproducers_of_export(
         export_report.write_script(finding, source.model, source.eager, runner, folder)
         with contextlib.suppress(OutOfTime):
             runner.require_time()
-            say(f"Running the script for {finding.layer or 'the model'}.")
+            say(f"Running the script for {finding.place}.")
             calls = runner.calls(finding.route.cell)
             finding.reproduces = reproducer.shows_fault(finding.script, calls, finding.fault)
 

@@ -19,7 +19,7 @@ from paddle_matrix.faults.signature import signature_of
 from paddle_matrix.results.fault import Fault
 from paddle_matrix.text import say
 
-_BEFORE_THE_EXPORT = "That is before any export. `paddle-matrix check` has the details."
+_BEFORE_THE_EXPORT = "It fails before it is exported. `paddle-matrix check` has the details."
 
 
 class SourceInquiry:
