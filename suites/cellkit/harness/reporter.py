@@ -27,7 +27,7 @@ from cellkit.harness.reports import (
 from cellkit.harness.schedule import Schedule
 from cellkit.harness.selection import Selection
 from cellkit.harness.withheld import WithheldWatch
-from cellkit.loaders import ALL_LOADERS, FILE_LOADERS, STATE_DICT
+from cellkit.loaders import ALL_LOADERS, FILE_LOADERS, GRADIENT, STATE_DICT
 
 if TYPE_CHECKING:
     from cellkit.harness.channel import Channel
@@ -268,7 +268,7 @@ def _subject(item: pytest.Item) -> dict[str, str]:
     """What a test is about, from its parameters and its `about` marks."""
     subject = {}
     for name, value in getattr(getattr(item, "callspec", None), "params", {}).items():
-        if isinstance(value, str) and value in (*ALL_LOADERS, *FILE_LOADERS, STATE_DICT):
+        if isinstance(value, str) and value in (*ALL_LOADERS, *FILE_LOADERS, STATE_DICT, GRADIENT):
             subject["loader"] = value
         elif isinstance(value, str) and name == "dtype":
             subject["dtype"] = value
