@@ -71,7 +71,8 @@ class KnownFaults:
 
         `ir` is the one that the graph is run in, where that is not its own.
         """
-        fault = as_in_a_test(fault)
+        # An entry's time limit is for its own tests.
+        fault = replace(as_in_a_test(fault), waited=math.inf)
         found: dict[str, KnownIssue] = {}
         for each in (each for loader in loaders for each in self.failing_alike(loader, fault)):
             if _is_of_format(each, ir or graph.ir) and any(holds(graph, p) for p in each.operators):
@@ -103,8 +104,7 @@ class KnownFaults:
 
 
 def as_in_a_test(fault: Fault) -> Fault:
-    """A model's fault, as an entry would list it. An entry's time limit is for its own tests."""
-    fault = replace(fault, waited=math.inf)
+    """A model's fault, as an entry would list it."""
     return replace(fault, exception="AssertionError") if fault.mismatch else fault
 
 
