@@ -60,7 +60,8 @@ def variants(folder: Path) -> Iterator[Figure]:
     cell = load_matrix(resources.DEFAULT_MATRIX).default_cells()[-1].id
     measure([*TOOL, "envs", "build", cell], folder)
     command = [*TOOL, "census", cell, "-j", "2"]
-    whole, plain = measure(command, folder), measure([*command, "--", "-k", "not computed"], folder)
+    whole = measure([*command, "--results", "whole"], folder)
+    plain = measure([*command, "--results", "plain", "--", "-k", "not computed"], folder)
     yield Figure("A census with its variants against without", whole.wall, plain.wall, "s", 2)
 
 

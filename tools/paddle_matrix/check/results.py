@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from paddle_matrix.check.causes import ExportResult, RouteResult, symptom
-from paddle_matrix.check.model import NamedModel
+from paddle_matrix.check.model import FINE_TUNE, RESUME, NamedModel
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.faults.signature import PARTICULARS
 from paddle_matrix.results.model import (
@@ -91,6 +91,8 @@ def case_of(result: RouteResult, *, is_stored: bool = False) -> TestResult:
     message, detail, log = symptom(fault), fault.trace, ran.log
     if is_stored and fault.mismatch:
         detail = ""
+    if is_stored and result.route.loader in (RESUME, FINE_TUNE):  # a loss is one of its outputs
+        message = PARTICULARS.sub("#", message)
     if is_stored and result.model.request.input and not fault.mismatch:
         message, detail = message if fault.ended_process else PARTICULARS.sub("#", message), ""
     return replace(
