@@ -68,6 +68,19 @@ def lint(session: nox.Session) -> None:
 
 
 @nox.session(default=False, venv_backend="uv|virtualenv")
+def windows(session: nox.Session) -> None:
+    """Run the end-to-end tests for Windows; on Linux, under Wine. Or the command after `--`."""
+    command = session.posargs or ["pytest", "tests/windows", "--confcutdir=tests/windows"]
+    requirements = ["--editable", ".", "nox", "psutil", "pytest"]
+    if sys.platform == "win32":
+        session.install(*requirements)
+        session.run(*command)
+    else:
+        wine = ["python", "-m", "wine", str(session.cache_dir / "wine")]
+        session.run(*wine, *requirements, "--", *command, env={"PYTHONPATH": "tools"})
+
+
+@nox.session(default=False, venv_backend="uv|virtualenv")
 def benchmark(session: nox.Session) -> None:
     """Measure against baselines in the same run. Name parts after `--`, or get all."""
     install(session, "benchmark")

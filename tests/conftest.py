@@ -19,7 +19,7 @@ from paddle_matrix.running.monitor import WorkerMonitor
 from shared_import.servers import Servers
 from support import AST, OLD, ROOT, tool
 
-collect_ignore = ["stored/version_1", "stored/version_2", "models", "shared_import"]
+collect_ignore = ["stored/version_1", "stored/version_2", "models", "shared_import", "windows"]
 
 settings.register_profile(
     "seeded",

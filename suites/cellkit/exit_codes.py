@@ -17,10 +17,13 @@ _WINDOWS_SIGNALS = {
     0xC0000409: "SIGABRT",  # fail fast, which is how abort() ends
     0xE06D7363: "SIGABRT",  # a C++ exception that nothing caught
 }
+_ABORTED_ON_WINDOWS = 3  # which a program may also exit with
 
 
-def signal_name(returncode: int) -> str:
-    """The signal that ended a process, or "" if it exited by itself."""
+def signal_name(returncode: int, last_words: str = "") -> str:
+    """The signal that ended a process, or "" if it exited. `last_words` are faulthandler's."""
+    if returncode == _ABORTED_ON_WINDOWS and "Fatal Python error: Aborted" in last_words:
+        return "SIGABRT"
     # Windows ends a process with the code of its exception, which some callers read as signed.
     status = returncode & 0xFFFFFFFF
     if status in _WINDOWS_SIGNALS or status >> 24 == 0xC0:

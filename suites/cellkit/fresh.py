@@ -94,7 +94,7 @@ class FreshProcess:
         print(output, end="", flush=True)  # at once, as the log tells what fell back to the CPU
 
     def _death(self, status: int) -> FreshProcessError:
-        if name := signal_name(status):
+        if name := signal_name(status, self._output):
             ending = f"died on {name}"
         else:
             ending = f"exited with status {status}" + ("" if status else " before it answered")

@@ -253,7 +253,7 @@ def test_a_crash_whose_handler_deadlocks_is_a_crash_and_not_a_hang(tmp_path, mon
         faulthandler.disable()
         libc = ctypes.CDLL(None)
         libc.signal(signal.SIGABRT, libc.pause)  # in the place of Paddle's handler
-        faulthandler.enable(open("stack.txt", "a"))
+        faulthandler.enable(open("worker.stack", "a"))
         os.abort()
     def test_after(): pass
     """

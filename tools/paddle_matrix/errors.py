@@ -1,6 +1,7 @@
 """Errors that reach the user as a message, and the exit statuses."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 
 GREEN = 0
 NOT_GREEN = 1
@@ -18,6 +19,16 @@ class UsageError(MatrixError):
     """Wrong usage or configuration. The message names the file, the key and the fix."""
 
     exit_status = WRONG_USAGE
+
+
+@contextlib.contextmanager
+def doing(what: str) -> Iterator[None]:
+    """Tells a system error in the block what it has interrupted, as "starting python"."""
+    try:
+        yield
+    except OSError as error:
+        error.add_note(what)
+        raise
 
 
 def suggest(wrong: str, choices: Iterable[str], *, cutoff: float = 0.6) -> str:

@@ -26,6 +26,7 @@ from paddle_matrix.files import write_atomically
 from paddle_matrix.project.git import ask_git, default_branch
 from paddle_matrix.project.survey import survey
 from paddle_matrix.results.store import DEFAULT_RESULTS, RECORD_FILE
+from paddle_matrix.shells import pasteable
 from paddle_matrix.text import plural, quoted, say
 
 PIPELINES = {
@@ -182,10 +183,11 @@ def next_step(folder: Path, source: str, *, full: bool) -> str:
     command = f"paddle-matrix run {cells}".removesuffix(" matrix")
     if b"register_sessions" in noxfile.read_bytes():
         return f"Next: nox -s {cells}"
+    install = f"python -m pip install {quoted(f'paddle-matrix @ {_as_url(source)}')}"
     return (
         f"Next: {command}\n"
         f"For the same as `nox -s {cells}`, install this tool beside nox:\n\n"
-        f"    python -m pip install {quoted(f'paddle-matrix @ {_as_url(source)}')}\n\n"
+        f"    {pasteable(install)}\n\n"
         f"and add these lines to the end of {noxfile}:\n\n"
         "    from paddle_matrix.nox_sessions import register_sessions\n"
         '    register_sessions("matrix.toml")'

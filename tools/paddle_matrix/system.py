@@ -13,8 +13,13 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from paddle_matrix import resources
+from paddle_matrix.errors import doing
+
+if sys.platform == "win32":
+    from paddle_matrix import windows_jobs
 
 POSIX = os.name == "posix"
+WINDOWS = sys.platform == "win32"
 
 # Makes a worker write its Python stack, even while it hangs in C++. 0 where there is none.
 STACK_SIGNAL = int(signal.SIGUSR2) if POSIX else 0
@@ -23,7 +28,7 @@ STACK_SIGNAL = int(signal.SIGUSR2) if POSIX else 0
 # that pipe however this process ends, so not even `kill -9` leaves a child behind.
 _GUARD = ["/bin/sh", "-c", "trap '' TERM INT HUP; read _; kill -s KILL 0"]
 
-signal_name: Callable[[int], str] = resources.cell_module("exit_codes").signal_name
+signal_name: Callable[..., str] = resources.cell_module("exit_codes").signal_name
 
 _running: set["ProcessGroup"] = set()
 _stopping = threading.Event()
@@ -34,13 +39,15 @@ class Stopped(BaseException):
 
 
 class ProcessGroup:
-    """Whatever joins it cannot outlive this object or this process. Empty except under POSIX."""
+    """Whatever joins it cannot outlive this object or this process."""
 
     def __init__(self) -> None:
         raise_if_stopping()
         self._guard = None
         self._stopped = False
-        if POSIX:
+        if sys.platform == "win32":
+            self._job = windows_jobs.Job()
+        else:
             self._guard = subprocess.Popen(
                 _GUARD,
                 stdin=subprocess.PIPE,
@@ -70,14 +77,29 @@ class ProcessGroup:
 
     def kill(self) -> None:
         """SIGKILL for the whole group. Paddle's SIGTERM handler cannot be relied on."""
+        if sys.platform == "win32":
+            self._job.kill()
         # Until the guard is reaped, the group's id stays ours.
-        if self._guard and self._guard.returncode is None:
+        elif self._guard and self._guard.returncode is None:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._guard.pid, signal.SIGKILL)
 
     def _reap(self) -> None:
-        if self._guard:
+        if sys.platform == "win32":
+            self._job.close()
+        elif self._guard:
             self._guard.communicate()
+
+    def _start(self, command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+        if sys.platform == "win32":
+            process = subprocess.Popen(command, creationflags=windows_jobs.START_FLAGS, **options)
+            try:
+                self._job.adopt(process.pid)
+            except BaseException:
+                process.kill()
+                raise
+            return process
+        return subprocess.Popen(command, process_group=self.id, **options)
 
 
 class Child(ProcessGroup):
@@ -95,30 +117,21 @@ class Child(ProcessGroup):
     ) -> None:
         super().__init__()
         try:
-            self.process = subprocess.Popen(
-                command,
-                env=env,
-                cwd=cwd,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                process_group=self.id,
-            )
+            with doing(f"starting {command[0]}"):
+                self.process = self._start(
+                    command, env=env, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr
+                )
         except BaseException:
             super()._reap()
             raise
 
     def ask_for_stack(self) -> None:
-        if STACK_SIGNAL:
-            self.process.send_signal(STACK_SIGNAL)
+        self.process.send_signal(STACK_SIGNAL)
 
     def kill(self) -> None:
-        if not POSIX:
-            subprocess.run(
-                ["taskkill", "/F", "/T", "/PID", str(self.process.pid)], capture_output=True
-            )
         super().kill()
-        self.process.kill()
+        if POSIX:  # it may have left its group, as nothing can leave a job
+            self.process.kill()
 
     def _reap(self) -> None:
         self.process.wait()

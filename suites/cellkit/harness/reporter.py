@@ -65,7 +65,7 @@ class Reporter:
         self._is_final = False  # pytest has counted that failure
         self._awaits_rerun = False
         self._plain_traces = orders["plain_traces"]
-        self._loads = LoadNotes(channel, Path(orders["stack_file"]).parent)
+        self._loads = LoadNotes(channel, Path(orders["schedule_file"]).parent)
         loaders.observers.append(self._loads.on_load)
         stages.observers.append(self._announce)
         compare.observers.append(self._comparisons.append)

@@ -1,4 +1,4 @@
-"""The test process. The runner calls `main` with a JSON file of orders.
+"""The test process. The runner calls `main` with a JSON file of settings, which names its orders.
 
 Standard output carries one JSON event a line to the runner. Everything that Paddle, pytest and
 the tests print goes to standard error, which is the cell's log. Standard input has its answers.
@@ -13,6 +13,8 @@ import json
 import os
 import signal
 import sys
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,19 +23,27 @@ from cellkit.cell import Cell, current_cell
 from cellkit.harness.channel import Channel
 from cellkit.harness.crash_stacks import KeepCrashStacks, report_crashes_to
 from cellkit.harness.forking import continue_in_forks
+from cellkit.harness.hang_stacks import answer_requests
 
 _FOR_TESTS = ("cellkit.harness.reporter", "cellkit.harness.ownership")
 
 
-def main(orders_file: str) -> int:
-    orders = json.loads(Path(orders_file).read_bytes())
+def main(settings_file: str) -> int:
+    settings = json.loads(Path(settings_file).read_bytes())
     channel = Channel()
-    stack = os.open(orders["stack_file"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-    if orders["stack_signal"]:
-        faulthandler.register(signal.Signals(orders["stack_signal"]), stack, all_threads=True)
-
+    stack = os.open(settings["stack_file"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     cell = current_cell()
-    fallbacks.watch(cell, orders["log_file"])
+    fallbacks.watch(cell, settings["log_file"])
+    modules = _FOR_TESTS if settings["modules"] is None else settings["modules"]
+    if settings["is_spare"]:
+        _get_ready(modules)
+        channel.wait_for("start")
+    if settings["stack_signal"]:
+        faulthandler.register(signal.Signals(settings["stack_signal"]), stack, all_threads=True)
+    else:
+        answer_requests(settings["stack_request_file"], settings["stack_answer_file"])
+    orders_file = Path(settings["orders_file"])
+    orders = json.loads(orders_file.read_bytes())
 
     from cellkit.harness import proof
 
@@ -49,18 +59,27 @@ def main(orders_file: str) -> int:
     channel.send("proof", observed=observed, problems=problems)
     if problems:
         return 0
-    for module in orders.get("modules", _FOR_TESTS):  # before any fork, so only once
+    for module in modules:  # before any fork, so only once
         importlib.import_module(module)
     if orders["fork"] == "proved":
         if "call" not in orders:
             _import_anyio()
         continue_in_forks(channel)
-        orders = json.loads(Path(orders_file).read_bytes())  # each worker has its own
+        orders = json.loads(orders_file.read_bytes())  # each worker has its own
     if "call" in orders:
         from cellkit.harness.calling import answer
 
         answer(channel, orders)
     return _run_tests(channel, orders, cell, stack)
+
+
+def _get_ready(modules: Sequence[str]) -> None:
+    """The slow part of a start. It computes nothing, as the worker before it has the device."""
+    # That worker has logged the same warnings, and these would land amid its test's output.
+    show, warnings.showwarning = warnings.showwarning, lambda *_, **__: None
+    for module in ("cellkit.harness.proof", *modules):
+        importlib.import_module(module)
+    warnings.showwarning = show
 
 
 def _run_tests(channel: Channel, orders: dict[str, Any], cell: Cell, stack: int) -> int:

@@ -14,6 +14,7 @@ from paddle_matrix.check.source import SourceExamination
 from paddle_matrix.errors import MatrixError
 from paddle_matrix.kinds import CHECK
 from paddle_matrix.running.records import pending_record
+from paddle_matrix.shells import pasteable
 from paddle_matrix.text import command_line, say
 
 
@@ -78,5 +79,5 @@ class ModelTrials:
         flags = ["--on", cell, *self._model.flags_for(loader), *self._words]
         command = command_line(["paddle-matrix", "explain", str(self._model.path), *flags])
         return MatrixError(
-            f"{said} Choose another release for --good, or find the cause: {command}"
+            f"{said} Choose another release for --good, or find the cause: {pasteable(command)}"
         )

@@ -1,6 +1,7 @@
 """The `paddle-matrix` command. What a subcommand needs is imported only when it runs."""
 
 import contextlib
+import errno
 import io
 import os
 import sys
@@ -8,21 +9,33 @@ from collections.abc import Callable, Sequence
 
 from paddle_matrix import system
 from paddle_matrix.cli.parser import parse
-from paddle_matrix.errors import INTERRUPTED, NOT_GREEN, MatrixError
+from paddle_matrix.errors import INTERRUPTED, NOT_GREEN, MatrixError, doing
 from paddle_matrix.text import say
+
+# The system's own words say enough of these, which the user can mend.
+_OF_A_PATH = (
+    *(errno.ENOENT, errno.EACCES, errno.EPERM, errno.EEXIST, errno.EISDIR, errno.ENOTDIR),
+    *(errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.ENAMETOOLONG, errno.ELOOP),
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
-    options = parse(sys.argv[1:] if arguments is None else arguments)
-    return guarded(lambda: options.handler(options))
+
+    def command() -> int:
+        options = parse(sys.argv[1:] if arguments is None else arguments)
+        with doing(f"running `{options.parser.prog}`"):
+            return int(options.handler(options))
+
+    return guarded(command)
 
 
 def guarded(action: Callable[[], int]) -> int:
     """Turn what can go wrong into a message and an exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         with system.interrupting_once():
             return action()
@@ -39,9 +52,30 @@ def guarded(action: Callable[[], int]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return NOT_GREEN
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        _complain(f"{where}{error.strerror or error}. Check the path, its rights and free space.")
+        _complain(_explained(error))
         return NOT_GREEN
+
+
+def _explained(error: OSError) -> str:
+    where = f"{error.filename}: " if error.filename else ""
+    during = ", ".join(f"while {note}" for note in getattr(error, "__notes__", ()))
+    said = ", ".join(filter(None, [f"{where}{error.strerror or error}".rstrip("."), during]))
+    if error.errno in _OF_A_PATH:
+        return f"{said}. Check the path, its rights and free space."
+    with contextlib.suppress(OSError):
+        return f"{said}. Try it again. The traceback is in {_logged(error)}"
+    return f"{said}. Try it again."
+
+
+def _logged(error: OSError) -> str:
+    """Always, as such an error may not come a second time."""
+    import tempfile
+    import traceback
+
+    descriptor, name = tempfile.mkstemp(prefix="paddle-matrix-error-", suffix=".log")
+    with os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace") as log:
+        traceback.print_exception(error, file=log)
+    return name
 
 
 def _complain(message: str) -> None:

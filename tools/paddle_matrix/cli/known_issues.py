@@ -52,11 +52,12 @@ def _known_issues(given: Namespace) -> int:
     entries = options.entries(load_matrix(given.matrix))
     if given.output:
         from paddle_matrix.commands.reproducer import write_reproducer
+        from paddle_matrix.reports.terminal import command_lines, document
 
         if given.json or not given.query:
             raise UsageError("-o takes a known issue's id, and no --json. Give the id alone.")
         commands = write_reproducer(" ".join(given.query), entries, given.output)
-        print_text("".join(f"{each}\n" for each in commands))
+        print_text(document([line for each in commands for line in command_lines(each, "")]))
         return GREEN
     if not given.query:
         issues = [entry.issue for entry in entries]

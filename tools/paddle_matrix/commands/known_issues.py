@@ -18,6 +18,7 @@ from paddle_matrix.grid.anew import Rejudger
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.results.discovery import Found, find_results
 from paddle_matrix.results.model import FAILING, Result, Status
+from paddle_matrix.shells import pasteable
 from paddle_matrix.text import command_line, plural, relative, say, some_of
 
 
@@ -88,8 +89,8 @@ def propose(paths: Sequence[str], options: KnownIssueOptions) -> str:
     if offers or drafts:
         say("To use the file, give it to `grid` or `signoff` with --known-issues FILE.")
     if offers and resources.FROM_CHECKOUT:
-        again = command_line(["--update-baseline", *paths])
-        say(f"To make it built in: paddle-matrix known-issues --known-issues FILE {again}")
+        words = ["known-issues", "--known-issues", "FILE", "--update-baseline", *paths]
+        say(f"To make it built in: {pasteable(command_line(['paddle-matrix', *words]))}")
     return as_toml(offers, drafts)
 
 

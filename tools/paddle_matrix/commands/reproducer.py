@@ -17,6 +17,7 @@ from paddle_matrix.outputs import require_output_folder
 from paddle_matrix.reports.known_issues import bug_report
 from paddle_matrix.results.model import Verdict
 from paddle_matrix.running.calls import CellPool
+from paddle_matrix.shells import pasteable
 from paddle_matrix.text import command_line, one_line, say, some_of
 
 
@@ -71,7 +72,8 @@ def _save_with(release: str, script: Path) -> None:
             fault = fault_of_script(calls, [str(script), "--save"])
             problem = fault.message if fault else ""
     if problem:
+        saving = pasteable(command_line(["python", str(script), "--save"]))
         raise UsageError(
             f"Paddle {release} could not save the model: {problem}. "
-            f"Where it is installed, run: {command_line(['python', str(script), '--save'])}"
+            f"Where it is installed, run: {saving}"
         )

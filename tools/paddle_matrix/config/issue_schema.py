@@ -32,6 +32,9 @@ INSTRUCTION_SETS = (
     *("avx512_core_bf16", "avx512_core_fp16", "avx512_core_amx", "avx512f"),
 )
 
+# What `cells = { system = ... }` can ask for, by the name that Python gives each.
+SYSTEMS = {"Linux": "linux", "Windows": "windows", "Darwin": "macos"}
+
 # An entry that names no loaders is about these, and never about one that was added later.
 _FIRST_LOADERS = ("state_dict", "jit", "executor", "predictor", "predictor-onednn")
 

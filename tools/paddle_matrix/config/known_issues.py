@@ -18,6 +18,7 @@ from paddle_matrix.config.issue_schema import (
     EVIDENCE,
     HOW_KEYS,
     INSTRUCTION_SETS,
+    SYSTEMS,
     WHERE_KEYS,
     IssueMatcher,
     KnownIssue,
@@ -90,6 +91,7 @@ def load_known_issues(paths: Sequence[Path], matrix: MatrixFile) -> list[Entry]:
     axes = axis_values(matrix) | dict.fromkeys(["paddle", "device", "numpy", "python"])
     axes |= {"ir": ["pir", "legacy"], "graph": ["ast", "sot"]}
     axes["isa"] = [prefix + name for name in INSTRUCTION_SETS for prefix in ("", "no-")]
+    axes["system"] = [*(axes.get("system") or ()), *SYSTEMS.values()]
     entries: dict[str, Entry] = {}
     widenings: list[tuple[Widening, Path, Key]] = []
     for path in {path.resolve(): path for path in paths}.values():

@@ -23,7 +23,7 @@ def as_text(explanation: Explanation) -> str:
         lines += wrap(f"{number}. {each.route}: {export_report.title(each)}", hang="   ")
         for heading, text in export_report.paragraphs(each):
             lines += wrap(f"{heading}: {text}", "   ")
-        lines += [f"     {_command(each)}", ""]
+        lines += [*command_lines(_command(each), "     "), ""]
     for number, finding in enumerate(explanation.findings, 1 + len(explanation.export_findings)):
         lines += [
             *wrap(f"{number}. {_title(finding)}", hang="   "),
@@ -57,7 +57,7 @@ def _parts(finding: Finding, explanation: Explanation) -> Iterator[str]:
         yield f"     {finding.workaround.text}"
     if finding.folder:
         yield from wrap("To send upstream: " + " ".join(wording.upstream(finding)), "   ")
-        yield f"     {_command(finding)}"
+        yield from command_lines(_command(finding), "     ")
 
 
 def _command(finding: Finding | ExportFinding) -> str:
@@ -121,7 +121,7 @@ def _finding_json(finding: Finding) -> dict[str, object]:
 def as_html(explanation: Explanation) -> str:
     page = pages.render(
         "explanation/page.html",
-        scripts=["common.js"],
+        scripts=["common.js", "commands.js"],
         title=wording.headline(explanation),
         green=explanation.status == "sound",
         explanation=explanation,

@@ -111,7 +111,8 @@ def _versions(cells: Selector) -> list[str]:
 
 def _facts_of(release: str) -> Facts:
     versions = [release, ranking_version(release)]
-    return on_any_processor({"paddle": versions, "device": ["cpu"], "numpy": [_A_NEW_NUMPY]})
+    usual = {"device": ["cpu"], "numpy": [_A_NEW_NUMPY], "system": ["linux"]}
+    return on_any_processor({"paddle": versions, **usual})
 
 
 def _setting(

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from paddle_matrix.config.cells import facts_of
-from paddle_matrix.config.issue_schema import INSTRUCTION_SETS, KnownIssue
+from paddle_matrix.config.issue_schema import INSTRUCTION_SETS, SYSTEMS, KnownIssue
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.config.selectors import Facts, alternatives, selects
 from paddle_matrix.exports.graph import Graph
@@ -23,9 +23,14 @@ def observed_facts(axes: dict[str, str], observed: Mapping[str, Any]) -> Facts:
     python = observed["python"]
     facts["python"] = (*facts.get("python", ()), python, python.rpartition(".")[0])
     facts["numpy"] = (*facts.get("numpy", ()), observed["numpy"])
+    facts["system"] = (*facts.get("system", ()), system_of(observed))
     usable = [*observed.get("isa", ()), *(["avx512f"] if observed.get("avx512f") else [])]
     facts["isa"] = tuple(each if each in usable else f"no-{each}" for each in INSTRUCTION_SETS)
     return facts
+
+
+def system_of(observed: Mapping[str, Any]) -> str:
+    return SYSTEMS.get(str(observed.get("platform")).partition(" ")[0], "")
 
 
 def is_proved(observed: Mapping[str, Any]) -> bool:

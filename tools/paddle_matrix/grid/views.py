@@ -9,6 +9,7 @@ from paddle_matrix.grid.model import Column, Comparison, Grid, axes_order
 from paddle_matrix.grid.packages import package_changes, spell_changes
 from paddle_matrix.grid.release_notes import FAULT_CHANGES, NOT_COMPARED
 from paddle_matrix.results.model import FAILING, IssueNote, Outcome, Status, spell_counts
+from paddle_matrix.shells import pasteable
 from paddle_matrix.text import Table, natural, plural, some_of
 
 HOW_TO_TEST_INSTALLED = (
@@ -158,7 +159,8 @@ def judged_anew(columns: Sequence[Column], *, with_commands: bool = True) -> Ite
                 yield f"{name} was judged by today's known issues: {'; '.join(said)}."
             if anew.awaiting and with_commands:
                 lacking = plural(len(anew.awaiting), "test")
-                how = f"`{anew.command}` runs only those." if anew.command else "Run it again."
+                how = f"`{pasteable(anew.command)}` runs only those."
+                how = how if anew.command else "Run it again."
                 yield f"{name} lacks {lacking} that the known issues now ask for. {how}"
 
 

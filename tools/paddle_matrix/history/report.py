@@ -47,7 +47,7 @@ def as_markdown(timeline: Timeline, trends: Sequence[Trend]) -> str:
         for each in entries[:_MAX_ENTRIES]:
             said = escape(f"in {some_of(each.cells, 8)}. {' '.join(each.sentences)}")
             lines.append(f"- {code(each.test)} {said}")
-            lines += [f"  - {code(each.command)}"] * bool(each.command)
+            lines += [f"  - {markdown.command(each.command)}"] * bool(each.command)
         lines += ["", *_more(entries), ""]
     return markdown.document(lines)
 
@@ -117,7 +117,7 @@ def as_html(timeline: Timeline, trends: Sequence[Trend]) -> str:
     }
     return pages.render(
         "report/history.html",
-        scripts=["common.js", "history.js"],
+        scripts=["common.js", "commands.js", "history.js"],
         data=data,
         title=wording.headline(timeline, trends),
         green=timeline.runs[-1].is_green,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from paddle_matrix.grid import causes, views
 from paddle_matrix.grid.model import Grid
 from paddle_matrix.results.model import Status
+from paddle_matrix.shells import pasteable
 from paddle_matrix.text import plural, some_of
 
 _MAX_ANNOTATIONS = 10  # GitHub drops the rest of a step's errors
@@ -31,7 +32,7 @@ def render(grid: Grid) -> str:
     further = []
     for cause in causes.failures(grid):
         changed = views.changed_packages([grid.by_id[cell] for cell in cause.cells])
-        lines = [cause.message, some_of(list(cause.places)), *changed, cause.command]
+        lines = [cause.message, some_of(list(cause.places)), *changed, pasteable(cause.command)]
         title, text = f"{cause.outcome} in {some_of(cause.cells)}", "\n".join(lines).strip()
         first, *others = cause.locations or [""]
         errors.append(_Annotation(title, text, first))

@@ -40,7 +40,13 @@ def render(
             vanished.setdefault(change.cell, []).append(change.test)
     return pages.render(
         "report/grid.html",
-        scripts=["common.js", "detail.js", "grid.js", *["operators.js"] * has_operators],
+        scripts=[
+            "common.js",
+            "commands.js",
+            "detail.js",
+            "grid.js",
+            *["operators.js"] * has_operators,
+        ],
         data=data,
         grid=grid,
         answer=grid.answer[len(grid.summary.rows) if grid.summary else 0 :],

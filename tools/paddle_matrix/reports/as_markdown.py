@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from paddle_matrix.grid import causes, views
 from paddle_matrix.grid.model import Advice, Column, Comparison, Grid
-from paddle_matrix.reports.markdown import block, code, document, escape, prose, table
+from paddle_matrix.reports.markdown import block, code, command, document, escape, prose, table
 from paddle_matrix.results.model import NEUTRAL, Status
 from paddle_matrix.text import Table, plural, some_of
 
@@ -81,7 +81,7 @@ def _advice(found: list[Advice]) -> Iterator[str]:
         yield f"- {code(each.title)}"
         yield from (f"  - {prose(line)}" for line in each.lines)
         yield from (f"  - {code(line)}" for line in each.traceback.splitlines() if line.strip())
-        yield from (f"  - Next: {code(command)}" for command in each.commands)
+        yield from (f"  - Next: {command(step)}" for step in each.commands)
     yield ""
 
 
@@ -112,9 +112,9 @@ def _causes(title: str, found: list[causes.Cause]) -> Iterator[str]:
         if cause.citation:
             yield f"  - {prose(cause.citation)}"
         if cause.command:
-            yield f"  - Repeat: {code(cause.command)}"
+            yield f"  - Repeat: {command(cause.command)}"
         if cause.explain_command:
-            yield f"  - Explain: {code(cause.explain_command)}"
+            yield f"  - Explain: {command(cause.explain_command)}"
         if cause.trace:
             yield from ("", block(cause.trace, "  "), "")
     yield ""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from paddle_matrix.shells import pasteable
 from paddle_matrix.text import one_line, printable, printable_name
 
 # GitHub drops a step summary over 1 MiB without a word. This leaves room for a sign-off beside it.
@@ -24,6 +25,10 @@ def prose(text: str) -> str:
 
 def code(text: str) -> str:
     return f"<code>{escape(text).replace(_ENTITIES['@'], '&#64;')}</code>"
+
+
+def command(text: str) -> str:
+    return code(pasteable(text))
 
 
 def block(text: str, indent: str = "") -> str:

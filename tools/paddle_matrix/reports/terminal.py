@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells
 
+from paddle_matrix import system
+from paddle_matrix.shells import forms_of
 from paddle_matrix.text import printable, quoted
 
 WIDTH = 100
@@ -41,30 +43,23 @@ def quotation(text: str, indent: str) -> Iterator[str]:
 
 
 def command_lines(command: str, indent: str) -> list[str]:
-    """A command that can still be pasted, however many lines it takes."""
+    """A command that can be pasted on this system."""
+    if system.WINDOWS:  # whose two shells go on to a next line in different ways
+        lines = []
+        for shell, form in forms_of(command):
+            lines += [f"{indent}In {shell}:", f"{indent}  {form}"] if shell else [indent + form]
+        return lines
     try:
-        words = shlex.split(command)
+        words = [quoted(word) for word in shlex.split(command)]
     except ValueError:
         return [cut(indent + command)]
     lines = [indent]
     for word in words:
-        # No space before the backslash, and no indent after it, keeps a long word in one piece.
-        first, *rest = _quoted_pieces(word, WIDTH - len(indent) - 4)
-        if cell_len(lines[-1]) + cell_len(first) + 3 > WIDTH:
+        if lines[-1].strip() and cell_len(lines[-1]) + cell_len(word) + 3 > WIDTH:
             lines[-1] += " \\"
             lines.append(indent + "  ")
-        lines[-1] += f" {first}" if lines[-1].strip() else first
-        for piece in rest:
-            lines[-1] += "\\"
-            lines.append(piece)
+        lines[-1] += f" {word}" if lines[-1].strip() else word
     return lines
-
-
-def _quoted_pieces(word: str, width: int) -> list[str]:
-    if cell_len(quoted(word)) <= width:
-        return [quoted(word)]
-    half = len(word) // 2
-    return _quoted_pieces(word[:half], width) + _quoted_pieces(word[half:], width)
 
 
 def table(header: Sequence[Sequence[str]], rows: Sequence[Sequence[str]]) -> Iterator[str]:

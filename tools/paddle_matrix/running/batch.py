@@ -27,6 +27,7 @@ from paddle_matrix.results.store import (
 )
 from paddle_matrix.running.cell import Run, prepare, run_cell
 from paddle_matrix.running.progress import Progress, open_progress
+from paddle_matrix.shells import pasteable
 from paddle_matrix.text import plural, some_of
 
 _LOCK_FILE = ".lock"
@@ -171,7 +172,7 @@ def _still_valid(
         elif insist and not result.record.obstacle:
             raise UsageError(
                 f"--failed: {run.folder(cell)} cannot be added to, as {change}. "
-                f"Run it whole, without --failed. It came from: {result.record.command}"
+                f"Run it whole, without --failed. It came from: " + pasteable(result.record.command)
             )
     return valid
 

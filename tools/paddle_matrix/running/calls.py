@@ -19,12 +19,13 @@ from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Status, Verdict
 from paddle_matrix.running.cell import prepare
 from paddle_matrix.running.findings import Broken, require_proof
+from paddle_matrix.running.launcher import Launcher
 from paddle_matrix.running.monitor import START_SECONDS
 from paddle_matrix.running.process import Event
 from paddle_matrix.running.restarting import last_words
 from paddle_matrix.running.supervisor import may_fork
 from paddle_matrix.running.variables import cell_variables, secrets_in
-from paddle_matrix.running.worker import Launcher, Worker
+from paddle_matrix.running.worker import Worker
 from paddle_matrix.text import one_line, say
 
 _MAX_LOG = 256_000
@@ -40,15 +41,13 @@ class Answer:
 
 
 class CellCalls:
-    """On the CPU, Paddle is imported once and each call is a fork. Elsewhere each starts anew."""
+    """On the CPU, Paddle is imported once and each call is a fork. Elsewhere each has a spare."""
 
-    def __init__(
-        self, cell: Cell, environment: Environment, launcher: Launcher, modules: Sequence[str]
-    ) -> None:
+    def __init__(self, cell: Cell, environment: Environment, launcher: Launcher) -> None:
         self.cell, self.environment, self.launcher = cell, environment, launcher
         self.observed: dict[str, Any] = {}
         self.secrets = secrets_in(launcher.variables, cell)
-        self._orders = {"modules": list(modules), "fork": "proved" if may_fork(cell) else None}
+        self._orders = {"fork": "proved" if may_fork(cell) else None}
         self._turn = threading.Lock()
 
     def rest(self) -> None:
@@ -144,9 +143,9 @@ class CellPool:
         (output := scratch / "output.log").touch()
         pass_env = self._matrix.file.pass_env
         variables = cell_variables(cell, environment, pass_env, system.usable_cores())
-        launcher = Launcher(environment.python, variables, scratch, scratch, output)
+        launcher = Launcher(environment.python, variables, scratch, scratch, output, self._modules)
         resources.callback(launcher.close)
-        calls = CellCalls(cell, environment, launcher, self._modules)
+        calls = CellCalls(cell, environment, launcher)
         try:
             calls.call("builtins:dict", START_SECONDS)  # for its proof
         except Broken as broken:

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from paddle_matrix import system
 
@@ -24,17 +24,22 @@ class Silence(Exception):
 
 class CellProcess:
     def __init__(
-        self, python: Path, orders_file: Path, *, variables: Mapping[str, str], cwd: Path, log: Path
+        self,
+        python: Path,
+        settings: Path,
+        *,
+        variables: Mapping[str, str],
+        cwd: Path,
+        log: IO[bytes],
     ) -> None:
         self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
         # Not `-m`, which would put the working directory first on the path.
         start = "import sys; del sys.path[0]; from cellkit.harness.worker import main; "
-        command = [str(python), "-c", start + "sys.exit(main(sys.argv[1]))", str(orders_file)]
+        command = [str(python), "-c", start + "sys.exit(main(sys.argv[1]))", str(settings)]
         pipe = subprocess.PIPE
-        with log.open("ab") as output:
-            self.child = system.Child(
-                command, env=variables, cwd=cwd, stdin=pipe, stdout=pipe, stderr=output
-            ).__enter__()
+        self.child = system.Child(
+            command, env=variables, cwd=cwd, stdin=pipe, stdout=pipe, stderr=log
+        ).__enter__()
         self._reader = threading.Thread(target=self._read_events, daemon=True)
         self._reader.start()
 

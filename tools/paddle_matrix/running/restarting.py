@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Outcome, TestResult, TestResults, worse
 from paddle_matrix.running.findings import Broken, Findings
+from paddle_matrix.running.launcher import Launcher
 from paddle_matrix.running.monitor import WorkerMonitor
 from paddle_matrix.running.process import Event
 from paddle_matrix.running.second_run import EXIT_CASE
 from paddle_matrix.running.splitting import Share
-from paddle_matrix.running.worker import Launcher
 from paddle_matrix.text import one_line
 
 _PYTEST_OK, _PYTEST_FAILED, _PYTEST_NO_TESTS = 0, 1, 5

@@ -27,11 +27,11 @@ from paddle_matrix.results.model import (
 from paddle_matrix.running.findings import Broken, Findings
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.keeping import Keeper
+from paddle_matrix.running.launcher import Launcher
 from paddle_matrix.running.line_coverage import MEASURED_FOLDER
 from paddle_matrix.running.restarting import RestartingRunner
 from paddle_matrix.running.second_run import settled
 from paddle_matrix.running.splitting import Share, joined, open_shares
-from paddle_matrix.running.worker import Launcher
 from paddle_matrix.text import one_line, printable_name
 
 NO_FORK_VARIABLE = "PADDLE_MATRIX_NO_FORK"

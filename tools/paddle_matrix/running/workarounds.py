@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from paddle_matrix.config.cells import Cell
+from paddle_matrix.envs.machine import platform_name
 from paddle_matrix.envs.store import Environment
 from paddle_matrix.faults import scripts
 from paddle_matrix.faults.examples import setting_of
@@ -21,7 +22,7 @@ def prepare_workarounds(
     manifest = environment.manifest
     release, numpy = manifest.wheel.version, manifest.packages.get("numpy", "")
     installed = {"paddle": release, "python": manifest.python, "numpy": numpy}
-    facts = observed_facts(cell.axes, installed)
+    facts = observed_facts(cell.axes, installed | {"platform": platform_name()})
     tests = workaround_tests(job.known_issues, facts, cell.device.place)
     return [
         {

@@ -6,7 +6,7 @@ import json
 import math
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -27,61 +27,25 @@ _PYTEST_FRAME = re.compile(r'(?m)^  File ".*[/\\](_pytest|pluggy|cellkit[/\\]har
 _FATAL = re.compile(r"Fatal Python error: (.*)")
 _SIGNALS = {"Segmentation fault": "SIGSEGV", "Aborted": "SIGABRT", "Bus error": "SIGBUS"}
 
-_ORDERS_FILE, _SCHEDULE_FILE, _STACK_FILE = "orders.json", "schedule.json", "stack.txt"
 
+@dataclasses.dataclass(frozen=True)
+class WorkerFiles:
+    """Those through which the runner and one worker after another speak."""
 
-@dataclasses.dataclass
-class Launcher:
-    """Gives one worker after another: a fork of the last one's parent, or else a new process."""
-
-    python: Path
-    variables: Mapping[str, str]
-    cwd: Path
-    scratch: Path
     log: Path
-    _process: CellProcess | None = None
-
-    @contextlib.contextmanager
-    def worker(self, orders: Mapping[str, object]) -> Iterator["Worker"]:
-        """When the block ends, so has the worker, with all that it started."""
-        orders_file, stack = self.scratch / _ORDERS_FILE, self.scratch / _STACK_FILE
-        own = {
-            "stack_file": str(stack),
-            "log_file": str(self.log),
-            "stack_signal": system.STACK_SIGNAL,
-            "schedule_file": str(self.scratch / _SCHEDULE_FILE),
-        }
-        orders_file.write_text(json.dumps({**orders, **own}), "utf-8")
-        stack.write_bytes(b"")
-        if self._process and not self._process.is_alive:
-            self.close()
-        parent, log_start = self._process, self.log.stat().st_size
-        self._process = parent or CellProcess(
-            self.python, orders_file, variables=self.variables, cwd=self.cwd, log=self.log
-        )
-        worker, has_parent = Worker(self._process, self.scratch, self.log, log_start), False
-        try:
-            if parent:
-                worker.fork()
-            yield worker
-        finally:
-            try:
-                has_parent = worker.end_fork()
-            finally:
-                if not has_parent:
-                    self.close()
-
-    def close(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            process.close()
+    orders: Path
+    schedule: Path
+    stack: Path
+    stack_request: Path  # these two where no signal can ask for a stack
+    stack_answer: Path
 
 
 class Worker:
-    def __init__(self, process: CellProcess, scratch: Path, log: Path, log_start: int) -> None:
-        self._process = process
-        self._log = log
-        self._schedule, self._stack = scratch / _SCHEDULE_FILE, scratch / _STACK_FILE
+    def __init__(
+        self, process: CellProcess, files: WorkerFiles, log_start: int, on_busy: Callable[[], None]
+    ) -> None:
+        """`on_busy` is called whenever a worker that is no fork goes to work."""
+        self._process, self._files, self._on_busy = process, files, on_busy
         self._stack_read = 0
         self.log_start = self._last_logged = log_start
         self._group: system.ProcessGroup | None = None  # of a fork
@@ -108,7 +72,7 @@ class Worker:
 
     def schedule(self, tests: Sequence[str], tainting: Sequence[str]) -> None:
         """The answer to `ready`. The worker ends after the first of `tainting` that it runs."""
-        self._schedule.write_text(json.dumps({"tests": tests, "tainting": tainting}), "utf-8")
+        self._files.schedule.write_text(json.dumps({"tests": tests, "tainting": tainting}), "utf-8")
         self._process.tell("run")
 
     def next_event(self, deadline: float) -> Event | None:
@@ -124,6 +88,8 @@ class Worker:
                     break
                 case _:
                     self._last_logged = event["log"]
+                    if event["event"] in ("ready", "stage") and self._group is None:
+                        self._on_busy()
                     return event
         return None
 
@@ -156,7 +122,7 @@ class Worker:
 
     def death(self, stage: str) -> Fault:
         """How the process ended, as the fault of whatever it was doing."""
-        crash = self.crash(system.signal_name(self.exit_code), stage)
+        crash = self.crash(system.signal_name(self.exit_code, _text_of(self._files.stack)), stage)
         if self._group and self._fork_status is None:
             lost = "its parent was lost: "
             return replace(crash, text=lost + crash.text, trace=lost + crash.trace)
@@ -172,39 +138,57 @@ class Worker:
 
     def fatal_signal(self) -> str:
         """One that it got, though it lives: on a corrupt heap, Paddle's handler can deadlock."""
-        found = _FATAL.match(self._stack.read_text("utf-8", errors="replace"))
+        found = _FATAL.match(_text_of(self._files.stack))
         return _SIGNALS.get(found[1], "") if found else ""
 
     def hang(self, limit: float, stage: str, waited: float) -> Fault:
         """Where the process stands, as a fault. It goes on until this worker's block ends."""
-        if self._fork_pid and self._process.is_alive:
-            system.signal_process(self._fork_pid, system.STACK_SIGNAL)
-        else:
-            self._process.child.ask_for_stack()
-        deadline, size = time.monotonic() + _STACK_SECONDS, 0
-        while time.monotonic() < deadline:
-            time.sleep(0.05)
-            size, before = self._stack.stat().st_size, size
-            if size == before > self._stack_read:
-                break
-        text, stack = f"no result within {limit:g} s; killed with SIGKILL", self._new_stack()
+        text = f"no result within {limit:g} s; killed"
+        stack = self._stack_on_signal() if system.STACK_SIGNAL else self._stack_on_request()
         trace = f"{text}\n\n{stack}".strip()
         return Fault(
             "timeout", text, trace, stage=stage, frames=frames_in(stack, ""), waited=waited
         )
 
     def log_excerpt(self, start: int, end: int | None = None, limit: int = _MAX_LOG_EXCERPT) -> str:
-        end = self._log.stat().st_size if end is None else end
+        end = self._files.log.stat().st_size if end is None else end
         first = max(start, end - max(limit, _MAX_NATIVE_STACK))
-        with self._log.open("rb") as file:
+        with self._files.log.open("rb") as file:
             file.seek(first)
             said = without_kernel_choices(file.read(max(end - first, 0)))
         if first > start or len(said) > limit:
             said = b"..." + said[-limit:]
         return printable(said.decode(errors="replace")).strip()
 
+    def _stack_on_signal(self) -> str:
+        if self._fork_pid and self._process.is_alive:
+            system.signal_process(self._fork_pid, system.STACK_SIGNAL)
+        else:
+            self._process.child.ask_for_stack()
+        _wait_until_written(self._files.stack, self._stack_read)
+        return self._new_stack()
+
+    def _stack_on_request(self) -> str:
+        self._files.stack_request.touch()
+        _wait_until_written(self._files.stack_answer, 0)
+        main_thread = _text_of(self._files.stack_answer).strip().rpartition("\n\n")[2]
+        self._files.stack_request.unlink()
+        return _PYTEST_FRAME.sub("", main_thread + "\n")
+
     def _new_stack(self) -> str:
-        written = self._stack.read_bytes()
+        written = _text_of(self._files.stack)
         new, self._stack_read = written[self._stack_read :], len(written)
-        stack = new.decode(errors="replace").partition("\nExtension modules")[0]
-        return _PYTEST_FRAME.sub("", stack)
+        return _PYTEST_FRAME.sub("", new.partition("\nExtension modules")[0])
+
+
+def _text_of(stack: Path) -> str:
+    return stack.read_text("utf-8", errors="replace")
+
+
+def _wait_until_written(file: Path, beyond: int) -> None:
+    deadline, size = time.monotonic() + _STACK_SECONDS, 0
+    while time.monotonic() < deadline:
+        time.sleep(0.05)
+        size, before = file.stat().st_size, size
+        if size == before > beyond:
+            return

@@ -153,7 +153,9 @@ def _known_issues(decision: Decision) -> list[IssueNote]:
 
 
 def _tables(decision: Decision) -> list[Table]:
-    refusals = [[r.kind, r.cell, r.test or "", r.problem, r.fix] for r in decision.refusals]
+    refusals = [
+        [r.kind, r.cell, r.test or "", r.problem, r.fix_on_this_system] for r in decision.refusals
+    ]
     packages = {
         _build(record): ", ".join(f"{name} {version}" for name, version in record.packages.items())
         for record in decision.records

@@ -11,6 +11,7 @@ from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.grid.views import HOW_TO_TEST_INSTALLED, not_installed
 from paddle_matrix.kinds import CHECK, KINDS, SUITES
 from paddle_matrix.results.model import FAILING, NOT_GREEN, Outcome, Record, Status
+from paddle_matrix.shells import pasteable
 from paddle_matrix.signoff.models import CurrentModels
 from paddle_matrix.signoff.requirements import Requirements
 from paddle_matrix.signoff.staleness import CurrentInputs
@@ -28,6 +29,10 @@ class Refusal:
     fix: str
     test: str | None = None
     command: str = ""  # that repeats the test, with which `fix` ends
+
+    @property
+    def fix_on_this_system(self) -> str:
+        return self.fix.removesuffix(self.command) + pasteable(self.command)
 
 
 def find_refusals(

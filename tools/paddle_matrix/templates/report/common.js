@@ -19,22 +19,3 @@ function prose(text, tag = "p") {
   text.split(/`+([^`]+)`+/).forEach((part, at) => node.append(at % 2 ? element("code", part) : part));
   return node;
 }
-
-function copyable(text) {
-  const box = element("div", "", "command");
-  box.append(element("pre", text), element("button", "Copy"));
-  return box;
-}
-
-document.addEventListener("click", async ({ target }) => {
-  if (!target.matches(".command button")) return;
-  const text = target.parentNode.querySelector("pre");
-  getSelection().selectAllChildren(text);
-  try {
-    await navigator.clipboard.writeText(text.textContent);
-    target.textContent = "Copied";
-  } catch {
-    // A page from a plain http:// address has no clipboard.
-    target.textContent = document.execCommand("copy") ? "Copied" : "Selected";
-  }
-});

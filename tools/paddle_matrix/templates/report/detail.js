@@ -97,8 +97,6 @@ function showCell(cell) {
   showProof(cell, Object.values(cell.records)[0]);
 }
 
-const quoted = (word) => `'${word.replaceAll("'", "'\"'\"'")}'`;
-
 // Nothing, where this cell's command would not find the test.
 function commandFor(cell, record, row) {
   const test = data.tests[row];
