@@ -159,6 +159,51 @@ class TestForks:
         assert have_ended(children)
 
 
+@pytest.mark.own_process
+class TestWithoutForks:
+    @pytest.fixture(autouse=True)
+    def no_fork(self, monkeypatch):
+        monkeypatch.setenv("PADDLE_MATRIX_NO_FORK", "1")
+
+    def test_the_next_worker_has_started_before_the_crash_and_the_last_spare_ends(self, tmp_path):
+        suite = """
+    def siblings():
+        return [p for p in os.listdir("/proc") if p.isdigit() and is_sibling(f"/proc/{p}/")]
+    def is_sibling(folder):
+        try:
+            parent = int(open(folder + "stat").read().rpartition(")")[2].split()[1])
+            return parent == os.getppid() and "cellkit" in open(folder + "cmdline").read()
+        except OSError:
+            return False
+    @pytest.mark.parametrize("name", ["first", "second"])
+    def test_it(name):
+        (HERE / name).write_text(" ".join(p for p in siblings() if int(p) != os.getpid()))
+        if name == "first": ctypes.string_at(0)
+    """
+        result, notes = run_suite(tmp_path, suite)
+        assert list(outcomes(result).values()) == ["crashed", "passed"]
+        assert notes["test_it[second]"][0][0] == int((tmp_path / "first").read_text())
+        assert not psutil.pid_exists(int((tmp_path / "second").read_text()))
+        log = (tmp_path / "results" / AST / "output.log").read_text()
+        assert log.count("No ccache found") <= 1
+
+    def test_a_hang_has_its_stack_where_no_signal_can_ask_for_it(
+        self, tmp_path, hang_at, monkeypatch
+    ):
+        monkeypatch.setattr("paddle_matrix.system.STACK_SIGNAL", 0)
+        hang_at("run")
+        suite = """
+    def test_hang_in_python():
+        with stage("run"): time.sleep(600)
+    def test_hang_with_the_lock():
+        with stage("run"): ctypes.PyDLL(None).sleep(600)
+    """
+        result, _ = run_suite(tmp_path, suite)
+        assert len(result.cases) == 2
+        for test, case in result.cases.items():
+            assert case.outcome == "timeout" and f"in {test.partition('::')[2]}" in case.detail
+
+
 def test_the_test_after_an_intermittent_fault_gets_a_new_worker(tmp_path):
     suite = """
     @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
-"""What a crash costs with workers that are forked, against workers that import Paddle anew."""
+"""What a crash costs with a forked worker or a spare one, against one that starts only then."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,14 +12,23 @@ from paddle_matrix.running.supervisor import NO_FORK_VARIABLE
 
 _CRASHES = 10
 _SUITE = """
-import ctypes, pytest
+import ctypes, pytest, time
 
 @pytest.mark.parametrize("number", range({crashes}))
 def test_crash(number):
+    time.sleep({seconds})
     ctypes.string_at(0)
 
 def test_after():
     pass
+"""
+_WITHOUT_SPARES = """
+import sys
+from paddle_matrix.cli import main
+from paddle_matrix.running.launcher import Launcher
+assert Launcher._keep_a_spare
+Launcher._keep_a_spare = lambda self: None
+sys.exit(main())
 """
 
 
@@ -26,15 +36,23 @@ def crash(folder: Path) -> Iterator[Figure]:
     """In a user's suite, which is the dearer kind: each worker starts pytest and collects."""
     cell = load_matrix(resources.DEFAULT_MATRIX).groups["pir-cpu"][0].id
 
-    def seconds(crashes: int, no_fork: str) -> float:
-        (folder / "test_crashes.py").write_text(_SUITE.format(crashes=crashes), "utf-8")
-        command = [*TOOL, "run", cell, "--suite", "test_crashes.py"]
+    def cost(tool: list[str], no_fork: str, seconds: float = 0) -> float:
+        """Of one crash, without the seconds of tests before it."""
+        whole, start = (timed(tool, no_fork, crashes, seconds) for crashes in (_CRASHES, 0))
+        return (whole - start) / _CRASHES - seconds
+
+    def timed(tool: list[str], no_fork: str, crashes: int, seconds: float) -> float:
+        suite = _SUITE.format(crashes=crashes, seconds=seconds)
+        (folder / "test_crashes.py").write_text(suite, "utf-8")
+        command = [*tool, "run", cell, "--suite", "test_crashes.py"]
         usage = measure(command, folder, environment(**{NO_FORK_VARIABLE: no_fork}), (0, 1))
         result = read_own_result(folder / "results" / cell)
         if result is None or sum(case.ended_process for case in result.cases.values()) != crashes:
             raise SystemExit(f"The suite did not give {crashes} crashes, so its time says nothing.")
         return usage.wall
 
-    seconds(0, "")  # the install is paid for before the clock starts
-    forked, anew = ((seconds(_CRASHES, way) - seconds(0, way)) / _CRASHES for way in ("", "1"))
-    yield Figure("One crash with forking against without", forked, anew, "s", 0.2)
+    timed(TOOL, "", 0, 0)  # the install is paid for before the clock starts
+    anew = cost([sys.executable, "-c", _WITHOUT_SPARES], "1", 1)
+    yield Figure("One crash with forking against a new process", cost(TOOL, ""), anew, "s", 0.2)
+    spare = cost(TOOL, "1", 1)
+    yield Figure("One crash with a spare worker against a new process", spare, anew, "s", 0.5)
