@@ -12,8 +12,8 @@ import pytest
 from paddle_matrix import system
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.reports.terminal import command_lines
-from paddle_matrix.system import run_captured
 from paddle_matrix.running.variables import cell_variables
+from paddle_matrix.system import run_captured
 from support import AST, ROOT, TOOL, process, tool_env
 
 
@@ -93,7 +93,9 @@ def test_an_unexpected_system_error_says_what_it_interrupted_and_is_logged(
 
     monkeypatch.setattr(system.ProcessGroup, "_start", refuse)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr("paddle_matrix.cli.listing._list", lambda _: run_captured(["uv"], timeout=1))
+    monkeypatch.setattr(
+        "paddle_matrix.cli.listing._list", lambda _: run_captured(["uv"], timeout=1)
+    )
     said, _, log = cli("list").err.strip().partition(". Try it again. The traceback is in ")
     assert said.endswith("Internal error, while starting uv, while running `paddle-matrix list`")
     assert "in refuse" in Path(log).read_text()

@@ -7,7 +7,7 @@ from cellkit.compare import assert_outputs_match
 from cellkit.exchange import written_by_all
 from cellkit.jobs import load_samples
 from cellkit.loaders import FILE_LOADERS, applies
-from cellkit.saving.carrying import CHECKPOINT_LOADER, assert_carried_resumes
+from cellkit.saving.exchanged_checkpoints import CHECKPOINT_LOADER, assert_carried_resumes
 from cellkit.saving.recipes import CHECKPOINTS
 
 # By what each archive has, which need not be today's models.

@@ -7,7 +7,7 @@ from cellkit.cases import CASES
 from cellkit.cases.case import EXCHANGE, each_case
 from cellkit.exchange import folder_to_write
 from cellkit.jobs import save_samples
-from cellkit.saving.carrying import write_carried
+from cellkit.saving.exchanged_checkpoints import write_carried
 from cellkit.saving.recipes import CHECKPOINTS
 
 

@@ -5,9 +5,9 @@ import pytest
 from cellkit.cases.formula import formula
 from cellkit.cases.last_export import LastExport
 from cellkit.cell import current_cell
-from cellkit.hunting.probes import assert_loads
 from cellkit.jobs import parameters
 from cellkit.loaders import applies
+from cellkit.random_graphs.probes import assert_loads
 
 CELL = current_cell()
 LINES = parameters()["graphs"]

@@ -7,7 +7,7 @@ import pytest
 
 from paddle_matrix.config.known_issues import known_issues_of
 from paddle_matrix.config.matrix import load_matrix
-from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.finding import FoundExport
 from paddle_matrix.exports.staging import read_graph
 from paddle_matrix.faults.patterns import holds
 from support import AST, ROOT, tool, write
@@ -51,7 +51,9 @@ def graphs(tmp_path_factory):
     assert ran.status == 0, ran
     found = {}
     for file in (*folder.glob("pir/*/model.json"), *folder.glob("legacy/*/model.pdmodel")):
-        found.setdefault(file.parent.name, []).append(read_graph(Found(file, Path(file.name))))
+        found.setdefault(file.parent.name, []).append(
+            read_graph(FoundExport(file, Path(file.name)))
+        )
     return found
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from paddle_matrix.convert import down, up
-from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.finding import FoundExport
 from paddle_matrix.exports.staging import read_graph
 from support import AST, OLD, commands_in, edit, keep_releases, process, write
 
@@ -42,7 +42,7 @@ def refused(cli, model, release, *more):
 
 
 def graph_of(path):
-    return read_graph(Found(Path(path), Path(path)))
+    return read_graph(FoundExport(Path(path), Path(path)))
 
 
 def ends_of(path):

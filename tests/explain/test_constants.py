@@ -11,7 +11,7 @@ from paddle_matrix.explain.finding import Explanation, Unexplained
 from paddle_matrix.explain.output import private_folder
 from paddle_matrix.explain.report import as_html, as_text
 from paddle_matrix.exports import legacy, pir
-from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.finding import FoundExport
 from paddle_matrix.exports.staging import read_graph
 
 GRAPHS = ["pir-3.3.1/{}/model.json", "legacy-2.6.2/{}/model.pdmodel"]
@@ -21,7 +21,7 @@ GRAPHS = ["pir-3.3.1/{}/model.json", "legacy-2.6.2/{}/model.pdmodel"]
 def read(exported, request):
     def graph_of(name):
         path = exported / request.param.format(name)
-        return read_graph(Found(path, path))
+        return read_graph(FoundExport(path, path))
 
     return graph_of
 

@@ -20,7 +20,7 @@ from paddle_matrix.check.routes import ExportRunner
 from paddle_matrix.explain import reproducer
 from paddle_matrix.explain.constants import constants_of, with_stand_ins
 from paddle_matrix.explain.shrinking import Shrinker, fewer
-from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.finding import FoundExport
 from paddle_matrix.exports.staging import read_graph
 from paddle_matrix.running.process import Silence
 from paddle_matrix.running.worker import Worker
@@ -112,7 +112,7 @@ def test_a_matrix_in_forward_is_not_sent(cli, two_releases, ir, cell):
 )
 def test_paddle_runs_a_graph_whose_every_constant_is_seeded(cli, models, file, cell):
     path = Path(file.format("planted/constants"))
-    graph = read_graph(Found(path, path))
+    graph = read_graph(FoundExport(path, path))
     path.write_bytes(graph.encode(with_stand_ins(graph, constants_of(graph))))
     ran = cli("check", path, "--on", cell, "--loader", "executor")
     assert ran.status == 0, ran

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from paddle_matrix.exports import legacy, pir
 from paddle_matrix.exports.cutting import Cutter
-from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.finding import FoundExport
 from paddle_matrix.exports.legacy_editing import LegacyEditor
 from paddle_matrix.exports.pir_editing import PirEditor
 from paddle_matrix.exports.staging import read_graph
@@ -34,7 +34,7 @@ def outline(graph):
 @given(data=st.data())
 def test_any_piece_is_a_graph_that_reads_back(exported, file, name, data):
     path = Path(exported, file.format(name))
-    cutter = Cutter(read_graph(Found(path, path)))
+    cutter = Cutter(read_graph(FoundExport(path, path)))
     steps = data.draw(st.sets(st.sampled_from(cutter.steps), min_size=1))
     piece = cutter.cut(steps)
     assert steps <= set(piece.operators)
@@ -46,7 +46,7 @@ def test_any_piece_is_a_graph_that_reads_back(exported, file, name, data):
 @pytest.mark.paddle
 def test_a_piece_has_none_of_the_owners_source_lines(exported):
     path = Path(exported, GRAPHS[1].format("sound/branching"))
-    graph = read_graph(Found(path, path))
+    graph = read_graph(FoundExport(path, path))
     assert b"small.py" in path.read_bytes()
     assert b"small.py" not in graph.encode(graph)
 

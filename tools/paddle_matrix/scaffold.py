@@ -20,7 +20,7 @@ from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.config.schema import json_schema
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports import paddlex
-from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.finding import FoundExport
 from paddle_matrix.exports.listing import exports_under
 from paddle_matrix.files import write_atomically
 from paddle_matrix.project.git import ask_git, default_branch
@@ -87,7 +87,7 @@ def _check_entries(folder: Path, releases: Sequence[str]) -> Iterator[dict[str, 
         if ask_git(folder, "check-ignore", "--", str(path)):
             say(f"No [[check]] entry for {path}: git ignores it, so a pipeline would not have it.")
             continue
-        has_twin = Found(export.graph, path).twin is not None
+        has_twin = FoundExport(export.graph, path).twin is not None
         model = {"model": (path.with_suffix("") if has_twin else path).as_posix()}
         # From 3.0 on, only the Predictor reads a .pdmodel.
         loaders = [*READING_OTHER_FORMAT]

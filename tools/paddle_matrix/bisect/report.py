@@ -3,10 +3,10 @@
 import dataclasses
 import json
 
-from paddle_matrix.bisect.search import Finding
+from paddle_matrix.bisect.search import Bisection
 
 
-def as_text(finding: Finding) -> str:
+def as_text(finding: Bisection) -> str:
     good, bad = finding.last_good, finding.first_bad
     lines = [
         f"last good: {good.release} (commit {good.commit}, as {good.cell})",
@@ -19,7 +19,7 @@ def as_text(finding: Finding) -> str:
     return "\n".join(lines)
 
 
-def as_json(finding: Finding) -> str:
+def as_json(finding: Bisection) -> str:
     good, bad = finding.last_good, finding.first_bad
     document = {
         "schema": 1,

@@ -21,7 +21,7 @@ class Trial:
 
 
 @dataclass
-class Finding:
+class Bisection:
     last_good: Trial
     first_bad: Trial
     between: list[Trial] = field(default_factory=list)  # could not be tried, so either is possible
@@ -30,7 +30,7 @@ class Finding:
 
 def search(
     good: str, bad: str, between: Callable[[], Sequence[str]], attempt: Callable[[str], Trial]
-) -> Finding:
+) -> Bisection:
     """`between` lists the other releases in order, from the good end to the bad one."""
     ends = []
     for release, flag, wanted in ((good, "--good", Status.PASSED), (bad, "--bad", Status.FAILED)):
@@ -52,4 +52,4 @@ def search(
         elif tried[at].status is Status.FAILED:
             high = at
     untried = [tried[at] for at in range(low + 1, high)]
-    return Finding(tried[low], tried[high], untried, list(tried.values()))
+    return Bisection(tried[low], tried[high], untried, list(tried.values()))

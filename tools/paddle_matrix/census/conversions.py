@@ -28,7 +28,7 @@ from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import FAILING, Outcome, Subject, TestResult, TestResults
 from paddle_matrix.text import one_line, say
 
-_CALLS = "cellkit.cases.converting"
+_CALLS = "cellkit.cases.conversions"
 MODULES = ["cellkit.trials", "cellkit.translating", _CALLS]
 
 _PREDICTOR = "predictor-onednn"

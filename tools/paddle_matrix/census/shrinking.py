@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from paddle_matrix.census.drawing import PROBES
+from paddle_matrix.census.generating import PROBES
 from paddle_matrix.exports.finding import find_exports
 from paddle_matrix.exports.graph import Graph
 from paddle_matrix.exports.staging import read_graph

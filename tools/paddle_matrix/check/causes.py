@@ -149,7 +149,7 @@ class ModelResults:
 
 
 @dataclass
-class Cause:
+class RouteCause:
     results: list[RouteResult] = field(default_factory=list)
 
     @property
@@ -197,8 +197,8 @@ def cited(
     return KnownFaults(entries, facts).of_model(loaders, graph, fault, ir)
 
 
-def causes_of(results: Sequence[RouteResult]) -> list[Cause]:
-    causes: dict[object, Cause] = {}
+def causes_of(results: Sequence[RouteResult]) -> list[RouteCause]:
+    causes: dict[object, RouteCause] = {}
     for each in (each for each in results if not each.verdict.is_green and not each.is_mended):
         fault = each.verdict.fault
         key: object = signature_of(fault) if fault else each.verdict.doubt
@@ -207,7 +207,7 @@ def causes_of(results: Sequence[RouteResult]) -> list[Cause]:
         elif fault and (fault.mismatch or fault.outcome == "timeout" or each.which_sample):
             way = each.route.loader if each.route.loader in (RESUME, FINE_TUNE) else ""
             key = key, each.model, each.verdict.run, way
-        causes.setdefault(key, Cause()).results.append(each)
+        causes.setdefault(key, RouteCause()).results.append(each)
     return sorted(causes.values(), key=lambda cause: cause.results[0].is_of_other_format)
 
 

@@ -11,7 +11,7 @@ from paddle_matrix.check.tolerance import Tolerance
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.check_requests import Request
 from paddle_matrix.config.loaders import ALL_LOADERS, CUSTOM_PREDICTOR, PADDLEX_PREDICTOR
-from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.finding import FoundExport
 from paddle_matrix.exports.sources import AnyFound, FoundCheckpoint, Function
 from paddle_matrix.exports.staging import Export
 from paddle_matrix.text import flag
@@ -63,7 +63,7 @@ class NamedModel:
 class Model(NamedModel):
     """An export."""
 
-    found: Found
+    found: FoundExport
     export: Export
     sampler: Sampler
     samples: Samples  # to begin with

@@ -32,7 +32,7 @@ from paddle_matrix.config.loaders import (
 )
 from paddle_matrix.errors import UsageError, suggest
 from paddle_matrix.exports import paddlex
-from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.finding import FoundExport
 from paddle_matrix.exports.graph import Graph, Value
 from paddle_matrix.exports.paddlex import PaddleXModel
 from paddle_matrix.exports.sources import AnyFound, Function, find_models, vetted_copy
@@ -77,7 +77,7 @@ class _Preparation:
         self._exports = {
             name: stage(each, runner.new_folder() / "export")
             for name, each in found.items()
-            if isinstance(each, Found)
+            if isinstance(each, FoundExport)
         }
         # A source's inputs are known only once a cell has built it.
         self._later = {n: list[InputFlag]() for n, e in found.items() if isinstance(e, Function)}
@@ -103,7 +103,7 @@ class _Preparation:
             shared |= {"cells": cells, "all_cells": [*all_cells.values()]}
             words = [*self._words[name], *flag("--expect", *expect), *tolerances]
             runnable = {**shared, "script": script, "reference": reference, "expect": expect}
-            if isinstance(found, Found):
+            if isinstance(found, FoundExport):
                 yield self._export(found, **runnable, words=words)
             elif isinstance(found, Function):
                 yield self._source(**runnable, words=[*flag("--weights", request.weights), *words])
@@ -111,7 +111,7 @@ class _Preparation:
                 copy = vetted_copy(found.shown, self._runner.new_folder())
                 yield Checkpoint(**shared, loaders=[PADDLE_LOAD], copy=copy)
 
-    def _export(self, found: Found, /, **known: Any) -> Model:
+    def _export(self, found: FoundExport, /, **known: Any) -> Model:
         request, name, expect = self._request, known["name"], known["expect"]
         by_path = {self._found[each].shown: export for each, export in self._exports.items()}
         export, file = self._exports[name], found.beside(paddlex.FILE)
@@ -156,7 +156,7 @@ class _Preparation:
             training=training if request.train else None,
         )
 
-    def _not_checked(self, found: Found) -> Iterator[str]:
+    def _not_checked(self, found: FoundExport) -> Iterator[str]:
         akin = [*found.methods, *filter(None, [found.twin])]
         if others := [str(each.shown) for each in akin if each.shown not in self._everything]:
             yield (
@@ -186,7 +186,9 @@ class _Preparation:
             try:
                 given = parse(text, self._exports[name].graph.inputs)
             except UsageError as error:
-                refusals.append(UsageError(f"{name}: " * (len(self._found) > 1) + str(error)))
+                refusals.append(
+                    UsageError((f"{name}: " if len(self._found) > 1 else "") + str(error))
+                )
                 continue
             if named or self._taken.isdisjoint(each.input for each in given):
                 self._given[name] += given
@@ -222,7 +224,7 @@ def _require_fitting_flags(request: Request, found: Collection[AnyFound]) -> Non
     if request.reference and sources:
         raise UsageError("--reference: a source's reference is its eager mode. Leave the flag out.")
     feeds = (*request.input, *request.shape, *request.expect, *request.loader, request.predictor)
-    if any(feeds) and not any(isinstance(each, Found | Function) for each in found):
+    if any(feeds) and not any(isinstance(each, FoundExport | Function) for each in found):
         raise UsageError(
             "A checkpoint is only read, so it takes no inputs and no loaders. "
             "To run it, give its source, as in net.py:build --weights FILE."
@@ -252,7 +254,7 @@ def _loaders(request: Request, *, is_of_paddlex: bool = False) -> list[str]:
     names = require_loaders(request.loader, "--loader") or usual
     if CUSTOM_PREDICTOR in (*names, *_referred_to(request)) and not request.predictor:
         raise UsageError(f"{CUSTOM_PREDICTOR} needs its settings. Give --predictor FILE.py too.")
-    wanted = {*names, *[CUSTOM_PREDICTOR] * bool(request.predictor)}
+    wanted = {*names, *([CUSTOM_PREDICTOR] if request.predictor else [])}
     return [name for name in ALL_LOADERS if name in wanted]
 
 
@@ -278,4 +280,6 @@ def _names(paths: Sequence[Path]) -> list[str]:
         names = ["/".join(each) for each in (tops if len(set(tops)) == len(set(whole)) else parts)]
     # The matrix may check one model twice, with other settings.
     counts = [names[: at + 1].count(name) for at, name in enumerate(names)]
-    return [printable_name(n) + f"#{c}" * (c > 1) for n, c in zip(names, counts, strict=True)]
+    return [
+        printable_name(n) + (f"#{c}" if c > 1 else "") for n, c in zip(names, counts, strict=True)
+    ]

@@ -9,9 +9,9 @@ from packaging.version import Version
 from paddle_matrix.check import upgrade
 from paddle_matrix.check.causes import (
     OUR_EXCEPTIONS,
-    Cause,
     ExportResult,
     ModelResults,
+    RouteCause,
     RouteResult,
     causes_of,
     convert_words,
@@ -72,7 +72,7 @@ _MAX_SENTENCE, _MAX_CITED = 2000, 3
 
 
 @dataclass(frozen=True)
-class Report:
+class CheckReport:
     checked: Sequence[ModelResults]
     runner: ExportRunner
     words: Sequence[str]  # the flags that every command of this report needs
@@ -174,13 +174,17 @@ class Report:
         rows: list[list[str]] = []
         marks = {}
         for each in models:
-            rows += [[f"{each.name}:", *[""] * len(loaders)]] * self.is_of_many
+            if self.is_of_many:
+                rows.append([f"{each.name}:", *[""] * len(loaders)])
             for cell in filter(each.cells.__contains__, cells):
                 for across, test in enumerate((self._id(each, name) for name in loaders), 1):
                     if case := grid.by_id[cell.id].cases.get(test):
                         marks[len(rows), across] = Mark(case.outcome, cell.id, [test])
                 rows.append(
-                    ["  " * self.is_of_many + cell.id, *(word(each, cell, n) for n in loaders)]
+                    [
+                        ("  " if self.is_of_many else "") + cell.id,
+                        *(word(each, cell, n) for n in loaders),
+                    ]
                 )
         title = plural(len(models), "model") if self.is_of_many else str(models[0].path)
         legend = list(filter(None, map(_LEGENDS.get, loaders)))
@@ -188,12 +192,14 @@ class Report:
             legend.insert(0, "In brackets: the largest error.")
         return Table(f"Check of {one_line(title)}", ["", *loaders], rows, " ".join(legend), marks)
 
-    def _advice(self, cause: Cause) -> Advice:
+    def _advice(self, cause: RouteCause) -> Advice:
         first = cause.results[0]
         where: dict[tuple[str, str], list[str]] = {}
         for (name, cell), results in _by(cause.results).items():
             loaders = ", ".join(result.route.loader for result in results)
-            where.setdefault((f"{name} on " * self.is_of_many, loaders), []).append(cell.id)
+            where.setdefault(((f"{name} on " if self.is_of_many else ""), loaders), []).append(
+                cell.id
+            )
         spelled = (f"{name}{', '.join(ids)} ({loaders})" for (name, loaders), ids in where.items())
         lines = [f"Where: {'; '.join(spelled)}."]
         if isinstance(first.model, SourceModel) and (stage := _STAGES.get(_stage_of(first))):
@@ -218,7 +224,7 @@ class Report:
             _users_traceback(first),
         )
 
-    def _next_steps(self, cause: Cause) -> Iterator[str]:
+    def _next_steps(self, cause: RouteCause) -> Iterator[str]:
         for model in dict.fromkeys(result.model for result in cause.results):
             own = [result for result in cause.results if result.model is model]
             exported = [each for each in own if isinstance(each, ExportResult)]

@@ -24,7 +24,7 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.known_issues import Entry
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports import arrays
-from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.finding import FoundExport
 from paddle_matrix.exports.graph import Graph
 from paddle_matrix.exports.staging import Export, stage
 from paddle_matrix.faults.matching import KnownFaults, observed_facts
@@ -95,9 +95,9 @@ class SourceExamination:
         if answer.fault:
             return RunOutput.of(answer)
         self._keys[cell], file = answer.value["keys"], Path(answer.value["graph"])
-        found = Found(file, model.path)
+        found = FoundExport(file, model.path)
         try:
-            export = stage(Found(file, Path(file.name)), self._runner.new_folder() / "export")
+            export = stage(FoundExport(file, Path(file.name)), self._runner.new_folder() / "export")
             samples = _in_order_of(export, self.eager.samples, self._outline.graph)
         except UsageError as error:
             return RunOutput([], Fault("failed", str(error), exception="BadExport", stage="export"))

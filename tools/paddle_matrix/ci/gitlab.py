@@ -64,8 +64,8 @@ def child_pipeline(
             "EXCHANGE_PLAN": plan.exchange_cells,
             "CENSUS_PLAN": plan.census_cells,
             "CHECK_PLAN": plan.check_cells,
-            "QUICK": "yes" * quick,
-            "REFRESH": "yes" * refresh,
+            "QUICK": ("yes" if quick else ""),
+            "REFRESH": ("yes" if refresh else ""),
             "MATRIX_FILE": {"value": matrix_file, "expand": False},
             "PADDLE_MATRIX_CACHE": f"$CI_PROJECT_DIR/{_CACHE}",
             # The parent's values of these two take precedence.

@@ -38,7 +38,7 @@ def define(command: flags.Command) -> None:
         "--random",
         type=flags.whole(1, _MAX_GRAPHS),
         metavar="N",
-        help=f"hunt with N random graphs in place of the cases, up to {_MAX_GRAPHS}",
+        help=f"run N random graphs in place of the cases, up to {_MAX_GRAPHS}",
     )
     sub.add_argument(
         "--seed", type=flags.whole(0, _MAX_SEED), metavar="S", help="of the graphs; default: 0"

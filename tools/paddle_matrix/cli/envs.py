@@ -38,7 +38,7 @@ def _list(given: Namespace) -> int:
         print(json.dumps([vars(each) for each in listed], indent=1))
         return GREEN
     for each in listed:
-        shared = f", and {each.mib - each.own_mib} MiB shared" * (each.mib > each.own_mib)
+        shared = f", and {each.mib - each.own_mib} MiB shared" if each.mib > each.own_mib else ""
         print(f"{each.name}  {each.own_mib} MiB{shared}{'' if each.complete else '  incomplete'}")
     say(f"{len(listed)} in {environments_folder()}")
     return GREEN

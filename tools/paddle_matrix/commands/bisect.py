@@ -9,7 +9,7 @@ from pathlib import Path
 from paddle_matrix import resources
 from paddle_matrix.bisect.models import ModelTrials
 from paddle_matrix.bisect.releases import Line, require_release
-from paddle_matrix.bisect.search import Finding, Trial, search
+from paddle_matrix.bisect.search import Bisection, Trial, search
 from paddle_matrix.check.routes import open_runner
 from paddle_matrix.commands.check import ModelOptions
 from paddle_matrix.config.matrix import EVERYTHING, load_matrix
@@ -34,7 +34,7 @@ class BisectOptions(ModelOptions):
     pytest_arguments: Sequence[str] = ()
 
 
-def bisect(options: BisectOptions) -> Finding:
+def bisect(options: BisectOptions) -> Bisection:
     matrix = load_matrix(options.matrix)
     line = Line(matrix, options.device, options.graph, options.ir, options.like)
     good, bad = require_release(options.good, "--good"), require_release(options.bad, "--bad")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from paddle_matrix import system
 from paddle_matrix.census import rounds
 from paddle_matrix.census.conversions import MODULES, ConversionCensus
-from paddle_matrix.census.hunting import hunt
+from paddle_matrix.census.random_graphs import run_random_graphs
 from paddle_matrix.check.routes import open_runner
 from paddle_matrix.commands.options import flag
 from paddle_matrix.commands.run import BatchOptions, leave_page
@@ -95,7 +95,9 @@ def census(options: CensusOptions) -> Grid | None:
         write_empty_shard(options.results)
         return None
     if options.random:
-        results = hunt(run, share, options.random, options.seed or 0, resume=options.resume)
+        results = run_random_graphs(
+            run, share, options.random, options.seed or 0, resume=options.resume
+        )
     else:
         results = rounds.census(run, share, writers, archive, resume=options.resume)
     return leave_page(grid_of(results), options.results)

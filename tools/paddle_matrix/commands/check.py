@@ -8,7 +8,7 @@ from pathlib import Path
 from paddle_matrix.check.checking import examination_of, exports_in, results_of
 from paddle_matrix.check.model import Model, NamedModel, SourceModel
 from paddle_matrix.check.preparing import prepare_models
-from paddle_matrix.check.report import Report
+from paddle_matrix.check.report import CheckReport
 from paddle_matrix.check.results import cell_result
 from paddle_matrix.check.routes import ExportRunner, open_runner
 from paddle_matrix.check.scheduling import examine
@@ -82,7 +82,7 @@ def check(options: CheckOptions) -> Grid:
             await_results(folder, {CHECK.folder(folder, c.id): r for c, r in pending.items()})
         examine(examinations, runner, options.jobs, keep_running=options.time)
         checked = [results_of(each, runner, entries) for each in examinations]
-        report = Report(checked, runner, options.words())
+        report = CheckReport(checked, runner, options.words())
         for cell, record in pending.items() if folder else ():
             assert folder is not None
             calls = runner.pool.get(cell)

@@ -34,7 +34,7 @@ class ExchangeOptions(CellOptions):
             *flag("--suite", *self.suite),
             *super().words(),
             *own,
-            *["--read-only"] * self.read_only,
+            *(["--read-only"] if self.read_only else []),
         ]
 
 

@@ -60,8 +60,7 @@ def kept_export(test: str, cell: Cell, where: CellOptions, scratch: Path) -> Kep
     raise NoExport(
         f"--test: it came out {case.outcome} ({case.message}), but left no export to cut: it did "
         f"not load one of up to {MAX_SIZE_OF_ONE // MIB} MiB through the table of loaders."
-        + f" It is the known issue {case.issue}."
-        * bool(case.issue)
+        + (f" It is the known issue {case.issue}." if case.issue else "")
     )
 
 

@@ -38,7 +38,7 @@ class KnownIssueOptions(MatrixOptions):
         return [] if self.no_known_issues else known_issues_of(matrix, self.known_issues)
 
     def words(self) -> list[str]:
-        ignoring = ["--no-known-issues"] * self.no_known_issues
+        ignoring = ["--no-known-issues"] if self.no_known_issues else []
         return [*super().words(), *flag("--known-issues", *self.known_issues), *ignoring]
 
 
@@ -76,7 +76,7 @@ class CellOptions(KnownIssueOptions, RunningOptions):
 
     def words(self) -> list[str]:
         wheel = [*flag("--wheel", self.wheel), *flag("--label", self.label)]
-        plan = [*["--quick"] * self.quick, *["--refresh"] * self.refresh]
+        plan = [*(["--quick"] if self.quick else []), *(["--refresh"] if self.refresh else [])]
         return [*super().words(), *wheel, *plan]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from paddle_matrix.errors import UsageError
-from paddle_matrix.exports.finding import NAMES_SUFFIX, PARAMS_SUFFIX, Found, is_graph
+from paddle_matrix.exports.finding import NAMES_SUFFIX, PARAMS_SUFFIX, FoundExport, is_graph
 from paddle_matrix.exports.staging import Export
 from paddle_matrix.exports.unpacking import is_archive
 from paddle_matrix.outputs import require_output_folder
@@ -23,7 +23,7 @@ def require_empty(folder: Path) -> None:
         raise UsageError(f"-o: {folder} holds files already. Give a new or an empty folder.")
 
 
-def files_of(export: Export, found: Found) -> dict[str, Path]:
+def files_of(export: Export, found: FoundExport) -> dict[str, Path]:
     """By their names in the folder. The graph comes last."""
     stem = found.graph.stem if found.graph.suffix else found.graph.name
     files = {stem + end: export.folder / f"model{end}" for end in (PARAMS_SUFFIX, NAMES_SUFFIX)}
@@ -31,7 +31,7 @@ def files_of(export: Export, found: Found) -> dict[str, Path]:
     return {name: file for name, file in files.items() if file.exists()}
 
 
-def files_beside(found: Found, export: Export, private: Collection[Path]) -> dict[str, Path]:
+def files_beside(found: FoundExport, export: Export, private: Collection[Path]) -> dict[str, Path]:
     """Such as its settings and labels. Not other models, hidden files, or the proof's inputs."""
     own = {found.params, *map(found.beside, export.tensors), *(each.absolute() for each in private)}
 

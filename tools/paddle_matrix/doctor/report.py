@@ -71,4 +71,8 @@ def _settings() -> list[str]:
     except InstallError as error:
         keys = [str(error)]
     files = [str(path) for path in system.pip_config_files() if os.access(path, os.R_OK)]
-    return [*(name + " (ignored)" * (name not in reaching) for name in variables), *keys, *files]
+    return [
+        *(name + (" (ignored)" if name not in reaching else "") for name in variables),
+        *keys,
+        *files,
+    ]

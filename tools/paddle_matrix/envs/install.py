@@ -52,7 +52,7 @@ def install(
     run_uv([*pip_install, *rebuilt, "--no-deps", "-r", pinned.as_uri()], uv_settings(index), log)
     settings = uv_settings(DEFAULT_INDEX, also=wheels.indexes)
     requirements = [paddle, *_beside_paddle(wheels, wheel)]
-    run_uv([*pip_install, *["--refresh"] * refresh, "--", *requirements], settings, log)
+    run_uv([*pip_install, *(["--refresh"] if refresh else []), "--", *requirements], settings, log)
 
     installed = installed_in(venv)
     if not wheel.sha256:
@@ -70,7 +70,7 @@ def install_beside(
     refresh: bool = False,
 ) -> dict[str, str]:
     """Put the project's packages into a new environment that gets the rest from `base`."""
-    pip_install = [*_create(venv, interpreter, log), *["--refresh"] * refresh]
+    pip_install = [*_create(venv, interpreter, log), *(["--refresh"] if refresh else [])]
     with tempfile.TemporaryDirectory(prefix="paddle-matrix-", ignore_cleanup_errors=True) as name:
         options = _project_options(own.stage(Path(name)), base, wheels, Path(name))
         run_uv([*pip_install, *options], uv_settings(DEFAULT_INDEX, also=wheels.indexes), log)

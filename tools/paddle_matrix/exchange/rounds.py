@@ -46,7 +46,7 @@ def exchange(
         models = archive or scratch / "archive"
         entries = read_archive(models)
         own = None if writes == [WRITE] else OwnFiles(job, archive, scratch)
-        parts = [entries] * has_builtin + ([own.entries()] if own else [])
+        parts = ([entries] if has_builtin else []) + ([own.entries()] if own else [])
         if not write and not any(parts):
             raise UsageError(f"--archive: {archive} holds no models. Write some there first.")
         if read:

@@ -138,7 +138,8 @@ class Inquiry:
             another = self._isolate(route, failing, is_in_doubt=True)
             is_repeat = another in own
             steps = _without(steps, another, and_their_like=is_repeat)
-            own += [another] * (not is_repeat and another in self.explanation.findings)
+            if not is_repeat and another in self.explanation.findings:
+                own.append(another)
         if any(each.route == route for each in own):
             self._cure(route, own)
         for each in own:

@@ -151,7 +151,11 @@ class Prober:
         if missing and self.reference:
             graph = self.cutter.graph
             inner = (v for step in steps for v in step.inputs if v.dtype and v in graph.producer)
-            later = [v for v in inner if v not in self._values] * (len(steps) < _RECORD_ALL_BELOW)
+            later = (
+                [v for v in inner if v not in self._values]
+                if len(steps) < _RECORD_ALL_BELOW
+                else []
+            )
             if self._fetch([*dict.fromkeys([*missing, *later])]) or (
                 later and self._fetch(missing)
             ):

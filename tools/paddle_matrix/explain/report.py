@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from paddle_matrix.check.causes import kind_of
 from paddle_matrix.explain import export_report, wording
-from paddle_matrix.explain.drawing import draw
+from paddle_matrix.explain.diagram import draw
 from paddle_matrix.explain.finding import Explanation, Finding
 from paddle_matrix.explain.locating import ExportFinding
 from paddle_matrix.reports import pages
@@ -35,7 +35,8 @@ def as_text(explanation: Explanation) -> str:
     for words in explanation.conversions:
         lines.append("For a model that needs no change to your code, try:")
         lines += command_lines(command_line(words), "  ")
-    lines += [f"Details: {explanation.page}"] * bool(explanation.page)
+    if explanation.page:
+        lines.append(f"Details: {explanation.page}")
     return document([*lines, *wrap(wording.headline(explanation))])
 
 
@@ -48,9 +49,8 @@ def _parts(finding: Finding, explanation: Explanation) -> Iterator[str]:
     for each, line in [*wording.operators(finding.graph).items()][:_MAX_LISTED]:
         is_step = each in finding.failing.steps
         yield from wrap(line if is_step else f"({each.name}, for a constant)", "     ", "    ")
-    yield from ["     and more: the page has them all"] * (
-        len(finding.graph.operators) > _MAX_LISTED
-    )
+    if len(finding.graph.operators) > _MAX_LISTED:
+        yield "     and more: the page has them all"
     yield from wrap("Why: " + " ".join(wording.why(finding)), "   ")
     yield from wrap(f"What to do: {wording.what_to_do(finding)}", "   ")
     if finding.workaround:  # never wrapped, so that it can be pasted

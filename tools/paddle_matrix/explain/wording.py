@@ -78,8 +78,8 @@ def _operator(each: Operator, attributes: Mapping[str, object]) -> str:
     said = (f"{n}={_short(attributes[n])}" for n in shown if attributes[n] not in ("", []))
     inputs = ", ".join(map(_shape, each.inputs))
     results = ", ".join(map(_shape, sorted(each.outputs, key=_is_main, reverse=True)[:1]))
-    inner = f" with {plural(len(each.inner), 'operator')} inside" * bool(each.inner)
-    layer = f" in {each.layer}" * bool(each.layer)
+    inner = f" with {plural(len(each.inner), 'operator')} inside" if each.inner else ""
+    layer = f" in {each.layer}" if each.layer else ""
     return one_line(f"{each.name}({inputs}) -> {results}{inner}{layer}  {' '.join(said)}", 600)
 
 
@@ -100,7 +100,7 @@ def where(finding: Finding, size: int) -> Iterator[str]:
         yield f"It shows after `{'; '.join(finding.route.lines)}`, which avoids an earlier fault."
     for cured, words in ((True, "cures it there too"), (False, "was not seen to cure it there")):
         if routes := [str(r) for r, is_cured in finding.other_routes.items() if is_cured is cured]:
-            remedy = f", and the workaround {words}" * bool(finding.workaround)
+            remedy = f", and the workaround {words}" if finding.workaround else ""
             yield f"It also fails on {some_of(routes, 12)}{remedy}."
 
 
@@ -149,7 +149,7 @@ def upstream(finding: Finding) -> Iterator[str]:
     else:
         cured = finding.workaround and finding.workaround.applied_to(finding.route).cell
         how = "with --workaround" if cured is finding.route.cell else "in that other release"
-        yield "Its script was run: it fails" + f", and passes {how}" * bool(cured) + "."
+        yield "Its script was run: it fails" + (f", and passes {how}" if cured else "") + "."
     assert finding.script is not None
     if finding.own_values:
         folder = relative(finding.script.parent)
@@ -171,7 +171,9 @@ def _without_numbers(message: str) -> str:
 
 def _citations(issues: Sequence[KnownIssue], start: str) -> Iterator[str]:
     for issue in issues[:2]:
-        yield f"{start} {issue.id}: {issue.summary}" + f" ({issue.upstream})" * bool(issue.upstream)
+        yield f"{start} {issue.id}: {issue.summary}" + (
+            f" ({issue.upstream})" if issue.upstream else ""
+        )
 
 
 def _setting(text: str) -> str:
@@ -190,7 +192,9 @@ def _is_main(output: Value) -> int:
 def _shape(value: Value) -> str:
     if not value.dtype:
         return "list"
-    return f"{value.dtype} " * (value.dtype != "float32") + str(list(value.shape)).replace(" ", "")
+    return (f"{value.dtype} " if value.dtype != "float32" else "") + str(list(value.shape)).replace(
+        " ", ""
+    )
 
 
 def _short(value: object) -> str:

@@ -65,7 +65,8 @@ class Cutter:
             for value in waiting.pop().outputs:
                 for reader in set(self.graph.consumers.get(value, ())) - found:
                     found.add(reader)
-                    waiting += [reader] * (not any(each.dtype for each in reader.outputs))
+                    if not any(each.dtype for each in reader.outputs):
+                        waiting.append(reader)
         return [each for each in self.steps if each in found]
 
     def _is_used(self, operator: Operator) -> bool:

@@ -23,7 +23,7 @@ _OLD_PARAMS = ("__params__", "params")
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundExport:
     graph: Path
     shown: Path  # as the user can give it: through its archive, if it is in one
 
@@ -39,7 +39,7 @@ class Found:
         return next(filter(None, map(self.beside, names)), None)
 
     @property
-    def methods(self) -> list["Found"]:
+    def methods(self) -> list["FoundExport"]:
         """`jit.save` names a further method's graph after the prefix: net.json, net.other.json."""
         own = f"{self.graph.stem}."
         akin = (
@@ -48,7 +48,7 @@ class Found:
             if each.suffix == self.graph.suffix
             and (each.stem.startswith(own) or own.startswith(f"{each.stem}."))
         )
-        return [Found(e, self.show(e)) for e in akin if e != self.graph and is_graph(e)]
+        return [FoundExport(e, self.show(e)) for e in akin if e != self.graph and is_graph(e)]
 
     @property
     def files(self) -> list[Path]:
@@ -59,11 +59,11 @@ class Found:
         return [self.graph, *filter(None, [self.params, names, self.beside(paddlex.FILE)])]
 
     @property
-    def twin(self) -> "Found | None":
+    def twin(self) -> "FoundExport | None":
         """The graph of the other format, which shares its parameter file."""
         other = self.beside(self.graph.stem + (LEGACY if self.suffix == PIR else PIR))
         is_twin = other and other != self.graph and self.params and is_graph(other)
-        return Found(other, self.show(other)) if other and is_twin else None
+        return FoundExport(other, self.show(other)) if other and is_twin else None
 
     def beside(self, name: str) -> Path | None:
         return _sibling(self.graph, name)
@@ -72,7 +72,7 @@ class Found:
         return self.shown.with_name(file.name)
 
 
-def find_exports(given: Path, scratch: Path) -> list[Found]:
+def find_exports(given: Path, scratch: Path) -> list[FoundExport]:
     """Archives are unpacked into `scratch`, and a path may lead on into them."""
     search = _Search(scratch)
     place, shown, nesting = Path(), Path(), 0
@@ -80,7 +80,7 @@ def find_exports(given: Path, scratch: Path) -> list[Found]:
         place, shown = place / part, shown / part
         if is_archive(place):
             place, nesting = search.unpacked(place, shown, nesting), nesting + 1
-    found = [Found(each, shown.with_name(each.name)) for each in _graphs_named_by(place)]
+    found = [FoundExport(each, shown.with_name(each.name)) for each in _graphs_named_by(place)]
     if place.is_dir():
         found += search.exports_in(place, shown, nesting)
     if not found:
@@ -104,7 +104,7 @@ class _Search:
         self._unpacker.unpack(archive, folder, shown)
         return folder
 
-    def exports_in(self, top: Path, shown: Path, nesting: int) -> Iterator[Found]:
+    def exports_in(self, top: Path, shown: Path, nesting: int) -> Iterator[FoundExport]:
         """Through links and archives. A folder that two links lead to counts once."""
         waiting = [(top, shown, nesting)]
         while waiting:
@@ -113,7 +113,7 @@ class _Search:
                 continue
             self._visited.add(real)
             entries = sorted(each for each in folder.iterdir() if not _is_litter(each))
-            own = [Found(each, shown / each.name) for each in entries if is_graph(each)]
+            own = [FoundExport(each, shown / each.name) for each in entries if is_graph(each)]
             _require_nothing_lost(entries, own, shown)
             yield from own
             for each in reversed(entries):
@@ -129,7 +129,7 @@ def _is_litter(path: Path) -> bool:
     return is_hidden_folder or path.name.startswith("._")
 
 
-def _require_nothing_lost(entries: list[Path], found: list[Found], shown: Path) -> None:
+def _require_nothing_lost(entries: list[Path], found: list[FoundExport], shown: Path) -> None:
     stems = {each.graph.stem.lower() for each in found}
     for each in entries:
         if not os.path.exists(each):  # noqa: PTH110 (which takes a loop of links too)
@@ -167,7 +167,7 @@ def _graphs_named_by(given: Path) -> list[Path]:
         return [given]
     if given.is_file() and lower in _OLD_PARAMS:
         graphs = filter(is_graph, sorted(given.parent.iterdir()))
-        return [each for each in graphs if Found(each, each).params == given]
+        return [each for each in graphs if FoundExport(each, each).params == given]
     stem = given.name[: -len(PARAMS_SUFFIX)] if lower.endswith(PARAMS_SUFFIX) else given.name
     by_prefix = list(filter(None, (_sibling(given, stem + suffix) for suffix in _GRAPH_SUFFIXES)))
     # `separate_parameters` writes beside the prefix, and under a name of its own.
@@ -187,7 +187,7 @@ def is_graph(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(4096)
     if name in _OLD_GRAPHS:  # a ProgramDesc opens with the key of its first block
-        return start[:1] == b"\n" or bool(Found(path, path).params)
+        return start[:1] == b"\n" or bool(FoundExport(path, path).params)
     is_marked = b'"base_code"' in start.replace(b"\0", b"")
     return is_marked or bool(_sibling(path, path.stem + PARAMS_SUFFIX))
 

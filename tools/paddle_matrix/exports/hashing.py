@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from paddle_matrix.config.check_requests import Request
-from paddle_matrix.exports.finding import Found
+from paddle_matrix.exports.finding import FoundExport
 from paddle_matrix.exports.sources import AnyFound, Function
 from paddle_matrix.files import sha256_of_file
 from paddle_matrix.project.survey import own_folders
@@ -23,6 +23,6 @@ def hashes_of_request(request: Request, found: Sequence[AnyFound], home: Path) -
 def _files_of(found: AnyFound) -> Iterator[tuple[Path, Path]]:
     """Each as the user knows it, and where it lies. A source may import any file near it."""
     for file in found.files:
-        yield found.show(file) if isinstance(found, Found) else file, file
+        yield found.show(file) if isinstance(found, FoundExport) else file, file
     for folder in own_folders(found.file.parent) if isinstance(found, Function) else ():
         yield from ((each, each) for each in folder.glob("*.py") if each.is_file())

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.selectors import ranking_version
-from paddle_matrix.exports.finding import Found, is_graph
+from paddle_matrix.exports.finding import FoundExport, is_graph
 from paddle_matrix.exports.graph import PIR
 from paddle_matrix.outputs import start_of
 from paddle_matrix.project.survey import own_folders
@@ -42,7 +42,9 @@ def newest_format(cell: Cell, loaders: Collection[str]) -> int:
 def exports_under(top: Path) -> Iterator[ListedExport]:
     """Not those in archives. Of a .json and its .pdmodel twin, the .json stands for both."""
     for folder in own_folders(top):
-        for found in (Found(each, each) for each in sorted(folder.iterdir()) if is_graph(each)):
+        for found in (
+            FoundExport(each, each) for each in sorted(folder.iterdir()) if is_graph(each)
+        ):
             if found.suffix == PIR:
                 version = _FORMAT.search(start_of(found.graph).replace(b"\0", b""))
                 newest = max(FIRST_RELEASE_OF_FORMAT)

@@ -7,7 +7,7 @@ from pathlib import Path
 from paddle_matrix.config.check_requests import FILE_AND_FUNCTION
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports import pickles
-from paddle_matrix.exports.finding import Found, find_exports
+from paddle_matrix.exports.finding import FoundExport, find_exports
 from paddle_matrix.files import refuse_lfs_pointer
 
 _CHECKPOINT = re.compile(r"(?i).*\.pd(params|opt)")
@@ -47,7 +47,7 @@ class FoundCheckpoint:
         return [self.shown]
 
 
-AnyFound = Found | Function | FoundCheckpoint
+AnyFound = FoundExport | Function | FoundCheckpoint
 
 
 def find_models(given: Path, scratch: Path) -> list[AnyFound]:

@@ -15,7 +15,12 @@ from pathlib import Path
 
 from paddle_matrix.errors import UsageError
 from paddle_matrix.exports import legacy, pickles, pir
-from paddle_matrix.exports.finding import NAMES_SUFFIX, PARAMS_SUFFIX, STATE_DICT_SUFFIX, Found
+from paddle_matrix.exports.finding import (
+    NAMES_SUFFIX,
+    PARAMS_SUFFIX,
+    STATE_DICT_SUFFIX,
+    FoundExport,
+)
 from paddle_matrix.exports.graph import PIR, Graph, Value
 from paddle_matrix.exports.program_desc import DecodeError
 from paddle_matrix.exports.weights import SIZES, Stored, tensors_in, write_tensors
@@ -66,7 +71,7 @@ class Export:
         return len(self.tensors) == len(self.graph.parameters)
 
 
-def stage(found: Found, folder: Path) -> Export:
+def stage(found: FoundExport, folder: Path) -> Export:
     folder.mkdir(parents=True)
     copy, params = folder / f"model{found.suffix}", folder / f"model{PARAMS_SUFFIX}"
     graph = read_graph(found, copy)
@@ -101,7 +106,7 @@ def with_graph(like: Export, suffix: str, data: bytes, folder: Path) -> Export:
     return Export(folder, export.graph, like.tensors, like.remark)
 
 
-def read_graph(found: Found, copy: Path | None = None) -> Graph:
+def read_graph(found: FoundExport, copy: Path | None = None) -> Graph:
     """`copy` gets the file as Paddle wrote it, even if an editor has re-encoded it."""
     refuse_lfs_pointer(found.graph, found.shown)
     size = found.graph.stat().st_size
@@ -133,15 +138,14 @@ def _fits(declared: Value, tensor: Stored) -> bool:
     return declared.dtype == tensor.dtype and (is_scalar or declared.admits(tensor.shape))
 
 
-def _from_many(found: Found, graph: Graph) -> tuple[list[Stored], str]:
+def _from_many(found: FoundExport, graph: Graph) -> tuple[list[Stored], str]:
     files = {each.name: found.beside(each.name) for each in graph.parameters}
     if files and not any(files.values()):
         state_dict = found.beside(found.graph.stem + STATE_DICT_SUFFIX)
         raise UsageError(
             f"{found.shown}: has parameters, but its {PARAMS_SUFFIX} file is missing. "
             "Put that file beside it, under the same name."
-            + " The .pdparams there is a state_dict, which no loader reads."
-            * bool(state_dict)
+            + (" The .pdparams there is a state_dict, which no loader reads." if state_dict else "")
         )
     tensors = []
     for name, file in files.items():
@@ -154,7 +158,7 @@ def _from_many(found: Found, graph: Graph) -> tuple[list[Stored], str]:
     return tensors, _JOINED * bool(tensors)
 
 
-def _from_one_file(found: Found, graph: Graph) -> tuple[list[Stored], str]:
+def _from_one_file(found: FoundExport, graph: Graph) -> tuple[list[Stored], str]:
     assert found.params is not None
     tensors = _whole(found, found.params, len(graph.parameters))
     if len(tensors) == len(graph.parameters):
@@ -175,7 +179,7 @@ def _from_one_file(found: Found, graph: Graph) -> tuple[list[Stored], str]:
     return share, _SHARE_TAKEN
 
 
-def _whole(found: Found, file: Path, at_least: int) -> list[Stored]:
+def _whole(found: FoundExport, file: Path, at_least: int) -> list[Stored]:
     refuse_lfs_pointer(file, found.show(file))
     tensors = tensors_in(file)
     if tensors and len(tensors) < at_least:
@@ -190,7 +194,9 @@ def _whole(found: Found, file: Path, at_least: int) -> list[Stored]:
     )
 
 
-def _share_of(graph: Graph, tensors: list[Stored], family: Sequence[Found]) -> list[Stored] | None:
+def _share_of(
+    graph: Graph, tensors: list[Stored], family: Sequence[FoundExport]
+) -> list[Stored] | None:
     """The file has no names. It is in their order, and may hold weights that no method uses."""
     known = {value.name: value for each in family for value in read_graph(each).parameters}
     names = sorted({*known, *_listed_names(family)})
@@ -212,7 +218,7 @@ def _embedded(declared: Sequence[Value], tensors: Sequence[Stored]) -> list[Stor
     return list(filter(None, (next((t for t in rest if _fits(d, t)), None) for d in declared)))
 
 
-def _listed_names(family: Sequence[Found]) -> set[str]:
+def _listed_names(family: Sequence[FoundExport]) -> set[str]:
     """From the pickle that the legacy IR writes, which is scanned and never loaded."""
     names: set[str] = set()
     for file in filter(None, (each.beside(each.graph.stem + NAMES_SUFFIX) for each in family)):

@@ -9,7 +9,7 @@ from paddle_matrix.results.model import FAILING, PASSING, Outcome, TestResult
 from paddle_matrix.text import natural
 
 
-class Finding(IntEnum):
+class Harm(IntEnum):
     """From the most harmless to the most harmful, which is the one that nobody is told of."""
 
     SKIPPED = 0
@@ -27,24 +27,24 @@ Route = tuple[str, str, str]  # the cell, the writer if that is another, and the
 class Row:
     calls: str
     operators: set[str] = field(default_factory=set)  # in its exports
-    worst: dict[Route, tuple[Finding, bool, str]] = field(default_factory=dict)  # is red; the test
+    worst: dict[Route, tuple[Harm, bool, str]] = field(default_factory=dict)  # is red; the test
 
     @property
     def rank(self) -> tuple[int, bool, int]:
-        finding, is_red, _ = max(self.worst.values())
-        return finding, is_red, sum(each[0] is finding for each in self.worst.values())
+        harm, is_red, _ = max(self.worst.values())
+        return harm, is_red, sum(each[0] is harm for each in self.worst.values())
 
 
-def finding_of(case: TestResult) -> Finding:
+def harm_of(case: TestResult) -> Harm:
     if case.outcome in PASSING:
-        return Finding.RIGHT
+        return Harm.RIGHT
     if case.outcome is Outcome.SKIPPED:
-        return Finding.SKIPPED
+        return Harm.SKIPPED
     if case.failure and case.failure.mismatch:
-        return Finding.WRONG
+        return Harm.WRONG
     if case.ended_process:
-        return Finding.CRASH
-    return Finding.INCOMPATIBLE if case.outcome is Outcome.INCOMPATIBLE else Finding.ERROR
+        return Harm.CRASH
+    return Harm.INCOMPATIBLE if case.outcome is Outcome.INCOMPATIBLE else Harm.ERROR
 
 
 def operator_table(grid: Grid) -> tuple[list[Route], list[Row]]:
@@ -57,7 +57,7 @@ def operator_table(grid: Grid) -> tuple[list[Route], list[Row]]:
                 row = rows.get(subject.calls) or rows.setdefault(subject.calls, Row(subject.calls))
                 row.operators.update(subject.operators.split())
                 route = column.id, subject.writer, subject.loader
-                found = finding_of(case), case.outcome in FAILING, test
+                found = harm_of(case), case.outcome in FAILING, test
                 # A known fault must not hide a new one.
                 row.worst[route] = max(row.worst.get(route, found), found, key=lambda f: (f[1], f))
 

@@ -97,7 +97,9 @@ def headline(grid: Grid) -> str:
         return grid.title
     verdict = "GREEN" if grid.green else "NOT GREEN"
     cells = f"{spell_counts(grid.status_counts)} of {plural(len(grid.columns), 'cell')}"
-    return f"{verdict}: {cells}" + ", in the quick plan" * any(c.is_quick for c in grid.columns)
+    return f"{verdict}: {cells}" + (
+        ", in the quick plan" if any(c.is_quick for c in grid.columns) else ""
+    )
 
 
 def counts(grid: Grid) -> Table:

@@ -47,14 +47,19 @@ def as_markdown(timeline: Timeline, trends: Sequence[Trend]) -> str:
         for each in entries[:_MAX_ENTRIES]:
             said = escape(f"in {some_of(each.cells, 8)}. {' '.join(each.sentences)}")
             lines.append(f"- {code(each.test)} {said}")
-            lines += [f"  - {markdown.command(each.command)}"] * bool(each.command)
+            if each.command:
+                lines.append(f"  - {markdown.command(each.command)}")
         lines += ["", *_more(entries), ""]
     return markdown.document(lines)
 
 
 def _more(entries: Sequence[wording.Entry]) -> list[str]:
     more = plural(len(entries) - _MAX_ENTRIES, "more test")
-    return [f"And {more}; the HTML and JSON formats have them all."] * (len(entries) > _MAX_ENTRIES)
+    return (
+        [f"And {more}; the HTML and JSON formats have them all."]
+        if len(entries) > _MAX_ENTRIES
+        else []
+    )
 
 
 def as_json(timeline: Timeline, trends: Sequence[Trend]) -> str:

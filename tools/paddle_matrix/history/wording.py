@@ -92,7 +92,7 @@ def _what_changed(good: PastRun, bad: PastRun, cell: str) -> Iterator[str]:
         yield f"Last good: {good.id}."
         return
     project = "unchanged" if old.suites_digest == new.suites_digest else "changed"
-    suites = f" The suites and the project are {project}." * bool(old.suites_digest)
+    suites = f" The suites and the project are {project}." if old.suites_digest else ""
     if old.wheel.sha256 == new.wheel.sha256:
         yield f"Last good: {good.id}, on the same wheel: {_build(new)}.{suites}"
     else:

@@ -91,7 +91,11 @@ def _tables(by_reader: Mapping[str, TestResults]) -> list[Table]:
 
 
 def _title(is_builtin: bool, loader: str) -> str:
-    return "Exchange" + " of your files" * (not is_builtin) + f" through {loader}" * bool(loader)
+    return (
+        "Exchange"
+        + (" of your files" if not is_builtin else "")
+        + (f" through {loader}" if loader else "")
+    )
 
 
 def _table(title: str, loads: Mapping[str, Mapping[str, TestResults]]) -> Table:
@@ -117,13 +121,17 @@ def _score(loads: TestResults) -> str:
 def _marks(case: TestResult) -> str:
     if case.outcome in PASSING:
         return ""
-    failed = "F" * (case.outcome in FAILING)
+    failed = "F" if case.outcome in FAILING else ""
     if case.failure and case.failure.stage == "export":
         return failed + "w"
     if case.outcome is Outcome.SKIPPED:
         return "s"
     mark = failed or ("k" if case.outcome is Outcome.KNOWN else "i")
-    return mark + "!" * case.ended_process + "x" * bool(case.failure and case.failure.mismatch)
+    return (
+        mark
+        + ("!" if case.ended_process else "")
+        + ("x" if case.failure and case.failure.mismatch else "")
+    )
 
 
 EXCHANGE = Kind(

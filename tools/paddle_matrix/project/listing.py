@@ -120,7 +120,7 @@ def _ignored_by_files() -> _Ignored:
             rules[path.parent] = pathspec.GitIgnoreSpec.from_lines(lines) if lines else None
         for folder in path.parents:  # the nearest file that has a say decides
             if spec := rules.get(folder):
-                name = path.relative_to(folder).as_posix() + "/" * is_folder
+                name = path.relative_to(folder).as_posix() + ("/" if is_folder else "")
                 if (verdict := spec.check_file(name).include) is not None:
                     return verdict
         return False

@@ -56,7 +56,9 @@ def _packages(folder: Path) -> list[str]:
     groups = pyproject.get("dependency-groups", {})
     grouped = [e for name in _TEST_EXTRAS for e in groups.get(name, ()) if isinstance(e, str)]
     if not is_package:
-        return ["-r requirements.txt"] * (folder / "requirements.txt").is_file() + grouped
+        return (
+            ["-r requirements.txt"] if (folder / "requirements.txt").is_file() else []
+        ) + grouped
     extras = [name for name in _TEST_EXTRAS if name in project.get("optional-dependencies", {})]
     return [f".[{','.join(extras)}]" if extras else ".", *grouped]
 

@@ -45,7 +45,7 @@ def render(
             "commands.js",
             "detail.js",
             "grid.js",
-            *["operators.js"] * has_operators,
+            *(["operators.js"] if has_operators else []),
         ],
         data=data,
         grid=grid,

@@ -41,7 +41,7 @@ def pieces(grid: Grid) -> Iterator[bytes]:
     for name, items in lists.items():
         yield f',\n"{name}":[\n'.encode()
         for number, item in enumerate(items):
-            yield b",\n" * bool(number) + encode(item)
+            yield (b",\n" if number else b"") + encode(item)
         yield b"]"
     yield b"}\n"
 

@@ -22,7 +22,8 @@ def render(grid: Grid) -> str:
     counts.pop(Status.UNSUPPORTED, None)
     label = one_line(f"Paddle {', '.join(releases)}", 80)
     verdict = spell_counts(counts) or "nothing ran"
-    verdict += " (quick plan)" * any(column.is_quick for column in grid.columns)
+    if any(column.is_quick for column in grid.columns):
+        verdict += " (quick plan)"
     left, right = (round(cell_len(text) * _LETTER) + 2 * _MARGIN for text in (label, verdict))
     colour = _GREEN if grid.green else _RED
     said = html.escape(f"{label}: {verdict}")

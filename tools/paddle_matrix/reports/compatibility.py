@@ -28,7 +28,8 @@ def compatibility_page(grid: Grid) -> str:
     legend = ""
     for table in grid.all_tables:
         lines += [f"## {markdown.escape(table.title)}", ""]
-        lines += [markdown.escape(table.legend), ""] * (table.legend != legend)
+        if table.legend != legend:
+            lines += [markdown.escape(table.legend), ""]
         lines += markdown.table(table.header, table.rows)
         legend = table.legend
     return markdown.document(lines)

@@ -35,7 +35,8 @@ def upgrade_record(record: Record) -> Record:
     if not words:
         return record
     is_session = words[0] != "paddle-matrix"
-    words += ["--"] * (is_session and "--" not in words)
+    if is_session and "--" not in words:
+        words.append("--")
     first = words.index("--") + 1 if is_session else 0
     end = words.index("--", first) if "--" in words[first:] else len(words)
     passed_on = re.sub(r"--only-test\0[^\0]*\0", "", "".join(f"{w}\0" for w in words[end + 1 :]))

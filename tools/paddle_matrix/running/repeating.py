@@ -26,7 +26,9 @@ class Invocation:
         """Runs the cell in place of this result."""
         elsewhere = self.results not in (None, DEFAULT_RESULTS)
         rest = ["--", *pytest_arguments] if pytest_arguments else []
-        return self._line(cell_id, [*("--results", str(self.results)) * elsewhere, *rest])
+        return self._line(
+            cell_id, [*(("--results", str(self.results)) if elsewhere else ()), *rest]
+        )
 
     def resuming(self, cell_id: str) -> str:
         elsewhere = flag("--results", None if self.results == DEFAULT_RESULTS else self.results)

@@ -74,7 +74,7 @@ class Supervisor:
                     self._retry(source, shares, cases)
                     # Two sources can give one id, and neither may hide the other's failure.
                     self.cases |= {
-                        printable_name(test) + "#2" * (test in self.cases): case
+                        printable_name(test) + ("#2" if test in self.cases else ""): case
                         for test, case in cases.items()
                     }
         except Broken as broken:

@@ -33,7 +33,7 @@ def headline(decision: Decision) -> str:
     subject = f"Paddle {some_of(decision.releases, 20)}"
     if decision.library:
         subject = printable_name(f"{decision.library} on {subject}")
-    plan = ", for the quick plan only" * required.matrix.is_quick
+    plan = ", for the quick plan only" if required.matrix.is_quick else ""
     return f"{verdict}: {subject} under policy {required.name}{plan} ({cells})"
 
 

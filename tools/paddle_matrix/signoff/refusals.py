@@ -158,7 +158,7 @@ def _stale_issues(column: Column, policy: Policy, known: Sequence[Entry]) -> Ite
     tests = {(case.issue, case.outcome): test for test, case in sorted(column.cases.items())}
     for entry in known:
         issue = entry.issue
-        named = f"the known issue {issue.id}" + f" of {issue.owner}" * bool(issue.owner)
+        named = f"the known issue {issue.id}" + (f" of {issue.owner}" if issue.owner else "")
         test = tests.get((issue.id, Outcome.KNOWN))
         if test and "expired" in policy.refuse_issues and issue.expires and issue.expires < today:
             fix = f"Fix the fault, or renew the entry in {entry.path}."

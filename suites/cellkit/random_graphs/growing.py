@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from cellkit.cases import CASES
 from cellkit.cases.formula import Formula
 from cellkit.formula.home import WRITTEN_FOR
-from cellkit.hunting.graph import MEMBER, OPERATOR, PART, Graph, Step, graph_of
-from cellkit.hunting.standing_in import inputs_like
-from cellkit.hunting.watching import Unusable, Value, Watch, value_of_input
+from cellkit.random_graphs.graph import MEMBER, OPERATOR, PART, Graph, Step, graph_of
+from cellkit.random_graphs.substitute_inputs import inputs_like
+from cellkit.random_graphs.watching import Unusable, Value, Watch, value_of_input
 
 MIN_OPERATORS, MAX_OPERATORS = 2, 8
 

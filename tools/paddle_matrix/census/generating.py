@@ -13,7 +13,7 @@ from paddle_matrix.results.model import Verdict
 from paddle_matrix.running.calls import CellCalls, CellPool
 from paddle_matrix.text import plural, say
 
-PROBES = "cellkit.hunting.probes"
+PROBES = "cellkit.random_graphs.probes"
 
 _HOME: str = resources.cell_module("formula.home").WRITTEN_FOR
 _BATCH = 250

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from paddle_matrix.census import drawing
+from paddle_matrix.census import generating
 from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.results.discovery import read_own_result
 from support import AST, ROOT, SOT, make_result, write
@@ -45,7 +45,7 @@ signal = "SIGSEGV"
 
 @pytest.mark.paddle
 def test_each_failure_is_shrunk_and_each_cause_shown_once(cli, monkeypatch):
-    monkeypatch.setattr(drawing, "draw", lambda matrix, names: GRAPHS)
+    monkeypatch.setattr(generating, "draw", lambda matrix, names: GRAPHS)
     monkeypatch.setattr("paddle_matrix.resources.BUILTIN_ISSUES", ())
     loaders = ["--loader", "jit", "--loader", "predictor-onednn"]
     ran = cli("census", AST, "--random", 6, "--known-issues", write("own.toml", ISSUES), *loaders)
@@ -93,9 +93,9 @@ def test_a_graph_is_the_same_when_it_is_repeated_alone_in_another_release(cli):
 
 CHECKS = """
 import pytest
-from cellkit.hunting import probes
-from cellkit.hunting.graph import MEMBER, graph_of
-from cellkit.hunting.growing import grow, pieces
+from cellkit.random_graphs import probes
+from cellkit.random_graphs.graph import MEMBER, graph_of
+from cellkit.random_graphs.growing import grow, pieces
 
 def test_nearly_every_case_is_a_piece_unless_it_is_listed():
     lines = [each.line() for each in pieces(frozenset({"abs(x)"}))]
@@ -152,7 +152,7 @@ def test_signoff_ignores_random_graphs_whether_red_damaged_or_gone(cli):
 
 
 def test_the_graphs_are_drawn_in_the_release_of_the_cases():
-    assert drawing.home_cell(load_matrix(ROOT / "matrix.toml")).id == AST
+    assert generating.home_cell(load_matrix(ROOT / "matrix.toml")).id == AST
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What the tool asks of a cell while it hunts. Graphs come and go as lines."""
+"""What the tool asks of a cell about random graphs. Graphs come and go as lines."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from cellkit.cases.formula import Formula, formula
 from cellkit.cell import current_cell
 from cellkit.exporting import Sample
 from cellkit.formula.naming import name_of
-from cellkit.hunting import growing, shrinking
-from cellkit.hunting.graph import OPERATOR, graph_of
-from cellkit.hunting.watching import GROWTH, Unusable, Watch
 from cellkit.jobs import load_samples, save_samples
 from cellkit.loaders import ALL_LOADERS
+from cellkit.random_graphs import growing, shrinking
+from cellkit.random_graphs.graph import OPERATOR, graph_of
+from cellkit.random_graphs.watching import GROWTH, Unusable, Watch
 from cellkit.tolerances import assert_runs_alike
 
 # The first call that Paddle converts makes it list numpy's functions, which takes ten times as
@@ -60,7 +60,8 @@ def describe(line: str) -> tuple[int, list[str]]:
         if isinstance(case, Formula) and sorted(case.calls.split("+")) == own:
             with contextlib.suppress(ValueError):
                 is_twin = case.dtype == "float32" and graph_of(case.line).outline == graph.outline
-                twins += [name] * is_twin
+                if is_twin:
+                    twins.append(name)
     return graph.size, twins
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from paddle_matrix.census import drawing
+from paddle_matrix.census import generating
 from paddle_matrix.census.diagnosing import Diagnoser
 from paddle_matrix.census.recognising import Recogniser
 from paddle_matrix.census.shrinking import Shrinker
@@ -21,18 +21,20 @@ from paddle_matrix.running.repeating import split_only_tests
 from paddle_matrix.text import plural, say
 
 
-def hunt(run: Run, cells: Sequence[Cell], count: int, seed: int, *, resume: bool) -> list[Result]:
+def run_random_graphs(
+    run: Run, cells: Sequence[Cell], count: int, seed: int, *, resume: bool
+) -> list[Result]:
     job = run.job
     if not resume:
         retire_results(run, cells)
     only_tests, _ = split_only_tests(job.pytest_arguments)
-    lines = drawing.draw(job.matrix, drawing.graph_names(count, seed, only_tests))
-    hunting = replace(
+    lines = generating.draw(job.matrix, generating.graph_names(count, seed, only_tests))
+    with_graphs = replace(
         job,
         parameters={**job.parameters, "graphs": lines},
         amend=lambda cell, version, cases: _diagnosed(job, cell, lines, cases),
     )
-    return run_cells(replace(run, job=hunting), cells, resume=resume)
+    return run_cells(replace(run, job=with_graphs), cells, resume=resume)
 
 
 def _diagnosed(job: Job, cell: Cell, lines: Mapping[str, str], cases: TestResults) -> TestResults:
@@ -57,7 +59,7 @@ def _diagnosed(job: Job, cell: Cell, lines: Mapping[str, str], cases: TestResult
         say(f"{cell.id}: shrinking {plural(len(by_graph), 'graph')}")
         with (
             tempfile.TemporaryDirectory(prefix="paddle-matrix-") as scratch,
-            CellPool(job.matrix, [drawing.PROBES]) as pool,
+            CellPool(job.matrix, [generating.PROBES]) as pool,
         ):
             pool.use(cell, diagnose)
     return cases | diagnosed

@@ -13,7 +13,7 @@ from cellkit.cases.formula import formula
 from cellkit.compare import Array, compare_outputs
 from cellkit.exporting import Sample
 from cellkit.formula.inputs import BATCH, Shape, draw, input_named
-from cellkit.hunting.graph import OPERATOR, Graph
+from cellkit.random_graphs.graph import OPERATOR, Graph
 from cellkit.tensors import flatten, to_arrays, to_tensors
 
 # The census allows one operator this share of its largest value.

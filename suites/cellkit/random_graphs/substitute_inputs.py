@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from cellkit.formula.inputs import INPUTS, name_in_shape
-from cellkit.hunting.watching import Value
+from cellkit.random_graphs.watching import Value
 
 # For each dtype, inputs that are drawn alike. The first is for values of either sign.
 _ALIKE = {

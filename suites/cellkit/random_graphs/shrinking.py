@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from cellkit.formula.inputs import BATCH, INPUTS, is_input
-from cellkit.hunting.graph import MEMBER, OPERATOR, Graph, Step
-from cellkit.hunting.standing_in import inputs_like
-from cellkit.hunting.watching import Value, Watch
+from cellkit.random_graphs.graph import MEMBER, OPERATOR, Graph, Step
+from cellkit.random_graphs.substitute_inputs import inputs_like
+from cellkit.random_graphs.watching import Value, Watch
 
 _USUAL_INPUTS = ("scalar", "row", "x", "seq", "img", "vol")  # by rank
 _PLAIN = Step("k0", "-x")
