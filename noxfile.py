@@ -11,6 +11,7 @@
 #     "pathspec>=0.12",
 #     "platformdirs>=4.3",
 #     "protobuf>=6.32",
+#     "psutil>=7",
 #     "pyyaml>=6.0",
 #     "rich>=13.9",
 #     "shtab>=1.7",
@@ -71,7 +72,7 @@ def lint(session: nox.Session) -> None:
 def windows(session: nox.Session) -> None:
     """Run the end-to-end tests for Windows; on Linux, under Wine. Or the command after `--`."""
     command = session.posargs or ["pytest", "tests/windows", "--confcutdir=tests/windows"]
-    requirements = ["--editable", ".", "nox", "psutil", "pytest"]
+    requirements = ["--editable", ".", "nox", "pytest"]
     if sys.platform == "win32":
         session.install(*requirements)
         session.run(*command)

@@ -22,7 +22,7 @@ _COMMANDS = {
     "signoff": "Decide from the results whether the release may ship.",
     "check": "Try the matrix's own models on each release and loader.",
     "exchange": "Have every cell load the models that every cell saved.",
-    "census": "Run every operator, fusion and way of saving through every loader.",
+    "census": "Run some 400 operators, their fusions and the ways of saving through every loader.",
     "zoo": "Take one small model of each family from its source to training.",
 }
 

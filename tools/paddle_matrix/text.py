@@ -30,6 +30,7 @@ class Table(NamedTuple):
     rows: list[list[str]]
     legend: str = ""
     marks: Mapping[tuple[int, int], Mark] = MappingProxyType({})  # by row and column
+    commands: Mapping[int, str] = MappingProxyType({})  # by row, to follow its last entry
 
 
 def say(message: str) -> None:

@@ -57,5 +57,6 @@ def each_case(cases: Mapping[str, Case], tag: str = SUITES) -> pytest.MarkDecora
     """Parametrize `case` with the names of those that have the tag."""
     names = [name for name, case in cases.items() if tag in case.tags]
     # pytest would number a long name in place of showing it.
-    marked = [pytest.param(name, id=name, marks=pytest.mark.about(case=name)) for name in names]
+    about = {name: pytest.mark.about(case=name, calls=cases[name].calls or name) for name in names}
+    marked = [pytest.param(name, id=name, marks=about[name]) for name in names]
     return pytest.mark.parametrize("case", marked)

@@ -213,6 +213,8 @@ class CheckReport:
                 lines.append(
                     f"It may be the known issue {issue.id}: {issue.summary} {issue.workaround}"
                 )
+        if isinstance(first, ExportResult) and any(each.issues for each in cause.results):
+            lines.append("Other faults may lie behind this one, so check again after a workaround.")
         if isinstance(first, ExportResult) and first.may_be_misfed:
             lines.append("No route runs on these inputs. Do they suit it? See --shape and --input.")
         if first.verdict.doubt and first.verdict.doubt.advice:
@@ -222,6 +224,7 @@ class CheckReport:
             [one_line(line, _MAX_SENTENCE) for line in lines],
             list(dict.fromkeys(self._next_steps(cause))),
             _users_traceback(first),
+            list(dict.fromkeys(each.route.cell.id for each in cause.results)),
         )
 
     def _next_steps(self, cause: RouteCause) -> Iterator[str]:

@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     def command() -> int:
         options = parse(sys.argv[1:] if arguments is None else arguments)
-        with doing(f"running `{options.parser.prog}`"):
+        with doing(f"running `paddle-matrix {options.command_name}`"):
             return int(options.handler(options))
 
     return guarded(command)

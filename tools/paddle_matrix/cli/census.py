@@ -14,7 +14,7 @@ def define(command: flags.Command) -> None:
     sub = command(
         "census",
         _census,
-        "run every operator, fusion and way of saving through every loader",
+        "run some 400 operators, their fusions and the ways of saving through every loader",
         "-j 2",
         "pir-cpu -- -k avg_pool2d",
         "pir-cpu --writer legacy-cpu-ast-2.6.2 --archive models -j 2",

@@ -8,7 +8,7 @@ from paddle_matrix.errors import GREEN, NOT_GREEN
 
 def define(command: flags.Command) -> None:
     summary = "say which cells this machine can run, and what the others lack"
-    flags.add_patterns(command("doctor", _doctor, summary, "", "'*-cuda-*'"))
+    flags.add_patterns(command("doctor", _doctor, summary, "", '"*-cuda-*"'))
 
 
 def _doctor(given: Namespace) -> int:

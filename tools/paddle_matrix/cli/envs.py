@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from paddle_matrix.cli import flags
 from paddle_matrix.errors import GREEN, NOT_GREEN, UsageError
-from paddle_matrix.text import say
+from paddle_matrix.text import printable, say
 
 if TYPE_CHECKING:
     from paddle_matrix.config.cells import Cell
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def define(command: flags.Command) -> None:
-    sub = command("envs", _envs, "list, build or delete environments", "", "delete '*-2.6.2-*'")
+    sub = command("envs", _envs, "list, build or delete environments", "", 'delete "*-2.6.2-*"')
     sub.add_argument("action", nargs="?", choices=("list", "build", "delete"), default="list")
     sub.add_argument(
         "patterns", nargs="*", metavar="NAME", help="names or globs; for `build`, cell patterns"
@@ -39,7 +39,9 @@ def _list(given: Namespace) -> int:
         return GREEN
     for each in listed:
         shared = f", and {each.mib - each.own_mib} MiB shared" if each.mib > each.own_mib else ""
-        print(f"{each.name}  {each.own_mib} MiB{shared}{'' if each.complete else '  incomplete'}")
+        label = f"  labelled {printable(each.label)}" if each.label else ""
+        state = "" if each.complete else "  incomplete"
+        print(f"{each.name}  {each.own_mib} MiB{shared}{label}{state}")
     say(f"{len(listed)} in {environments_folder()}")
     return GREEN
 

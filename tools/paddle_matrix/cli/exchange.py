@@ -12,7 +12,7 @@ def define(command: flags.Command) -> None:
         "exchange",
         _exchange,
         "have every cell load the models that every cell saved",
-        "'*-cpu-*' -j 2",
+        '"*-cpu-*" -j 2',
         "legacy-cpu-ast-2.6.2 --archive models --write-only",
         "pir-cpu --archive models",
         "--suite tests/test_checkpoint.py",

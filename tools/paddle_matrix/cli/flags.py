@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from paddle_matrix.reports import FORMATS
 
-PATTERN_HELP = "a cell id, a group such as pir-cpu, or a glob such as '*-cpu-ast-*'"
+PATTERN_HELP = 'a cell id, a group such as pir-cpu, or a glob such as "*-cpu-ast-*"'
 MODEL_HELP = (
     "an export (a prefix, graph file, folder, .tar or .zip), or a source as FILE.py:FUNCTION"
 )
@@ -78,9 +78,9 @@ def add_timeout(parser: Parser) -> None:
     parser.add_argument("--timeout", type=seconds, metavar="SECONDS", help="for each test")
 
 
-def add_running(parser: Parser, about: str = "cells side by side") -> None:
+def add_running(parser: Parser, about: str = "cells side by side", jobs: int | None = 1) -> None:
     add_timeout(parser)
-    parser.add_argument("-j", "--jobs", type=whole(1, 1024), default=1, metavar="N", help=about)
+    parser.add_argument("-j", "--jobs", type=whole(1, 1024), default=jobs, metavar="N", help=about)
 
 
 def add_batch(parser: Parser) -> None:

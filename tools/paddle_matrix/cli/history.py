@@ -17,7 +17,7 @@ def define(command: flags.Command) -> None:
         "night-1 night-2 night-3",
         "history/ -o history.html",
     )
-    about = "one run: a result folder, a zip or a grid's JSON; or a folder of the last two"
+    about = "one run: a result folder, a zip or a grid's JSON; or a folder of such runs"
     sub.add_argument("paths", nargs="+", metavar="PATH", help=about)
     flags.add_output(sub, _FORMATS)
 
@@ -25,10 +25,11 @@ def define(command: flags.Command) -> None:
 def _history(given: Namespace) -> int:
     from paddle_matrix.commands.history import history
     from paddle_matrix.history.report import FORMATS
+    from paddle_matrix.history.trends import is_green
 
     name = format_for(given.format, given.output)
     if name not in FORMATS:
         raise UsageError(f"-o: a history has no {name} format. Use {', '.join(_FORMATS)}.")
     timeline, trends = history(given.paths, given.output)
     show(FORMATS[name](timeline, trends), name, given.output)
-    return GREEN if timeline.runs[-1].is_green else NOT_GREEN
+    return GREEN if is_green(timeline, trends) else NOT_GREEN

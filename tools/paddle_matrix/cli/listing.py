@@ -9,7 +9,7 @@ from paddle_matrix.text import printable
 
 
 def define(command: flags.Command) -> None:
-    sub = command("list", _list, "show the cells", "", "'*-cpu-*' --json")
+    sub = command("list", _list, "show the cells", "", '"*-cpu-*" --json')
     flags.add_patterns(sub)
     sub.add_argument("--json", action="store_true", help="print JSON")
 

@@ -27,15 +27,43 @@ from paddle_matrix.cli import (
 )
 from paddle_matrix.cli.flags import Handler, Parser
 
-_EXAMPLES = """\
-paddle-matrix run pir-cpu                 does save and load work under PIR on the CPU?
-paddle-matrix check exported/model        on which releases does my model work?
-paddle-matrix explain exported/model      why does it not, and what can I do?
-paddle-matrix convert exported/model --to 3.3 -o new     give me one that works there
-paddle-matrix grid --format html -o grid.html
-paddle-matrix signoff --policy cpu        may the newest release ship?
+_BY_READER = {
+    "If you own a model": ("check", "explain", "convert", "bisect", "known-issues"),
+    "If you maintain a library on Paddle": ("init", "run", "exchange", "plan", "history"),
+    "If you release Paddle": ("run", "census", "zoo", "grid", "signoff", "compatibility"),
+    "Cells and this machine": ("list", "doctor", "envs", "schema", "completion"),
+}
+_HELP = """\
+usage: paddle-matrix [--version] [--matrix FILE] COMMAND ...
 
-exit status: 0 green, 1 not green, 2 wrong usage or configuration"""
+Tests PaddlePaddle's save and load on each release, and says what gives the right numbers.
+A cell is one release in one set of modes, such as pir-cpu-ast-3.3.1.
+
+{commands}
+
+examples:
+  paddle-matrix run pir-cpu              does save and load work on the newest release?
+  paddle-matrix check exported           on which releases does my model work?
+  paddle-matrix explain exported         why does it not, and what can I do?
+  paddle-matrix convert exported --to 3.3 -o new     give me one that works there
+  paddle-matrix signoff --policy cpu     may the newest release ship?
+
+`paddle-matrix COMMAND --help` gives a command's options.
+The exit status is 0 for green, 1 for not green, and 2 for wrong usage or configuration.
+"""
+
+
+class _TopParser(Parser):
+    """argparse has one list of commands, and this has one for each kind of reader."""
+
+    summaries: dict[str, str]
+
+    def format_help(self) -> str:
+        groups = (
+            "\n".join([f"{reader}:", *(f"    {name:15}{self.summaries[name]}" for name in names)])
+            for reader, names in _BY_READER.items()
+        )
+        return _HELP.format(commands="\n\n".join(groups))
 
 
 def parse(arguments: Sequence[str], *, rest_to_pytest: bool = False) -> argparse.Namespace:
@@ -59,17 +87,14 @@ def parse(arguments: Sequence[str], *, rest_to_pytest: bool = False) -> argparse
 
 
 def build_parser() -> Parser:
-    parser = Parser(
-        prog="paddle-matrix",
-        description="A compatibility matrix runner for PaddlePaddle save and load.",
-        epilog=_examples(_EXAMPLES),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    parser = _TopParser(prog="paddle-matrix")
+    parser.summaries = {}
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     _add_matrix(parser, None)
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True, parser_class=Parser)
 
     def command(name: str, handler: Handler, summary: str, *examples: str) -> Parser:
+        parser.summaries[name] = summary
         sub = commands.add_parser(
             name,
             help=summary,
@@ -79,7 +104,7 @@ def build_parser() -> Parser:
             ),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        sub.set_defaults(handler=handler, parser=parser)
+        sub.set_defaults(handler=handler, parser=parser, command_name=name)
         _add_matrix(sub, argparse.SUPPRESS)
         return sub
 

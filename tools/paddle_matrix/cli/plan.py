@@ -12,7 +12,7 @@ def define(command: flags.Command) -> None:
         _plan,
         "print CI jobs for the cells",
         "--ci github --hosted-only",
-        "--ci gitlab '*-3.3.1' --shards 2",
+        '--ci gitlab "*-3.3.1" --shards 2',
     )
     flags.add_patterns(sub)
     sub.add_argument("--ci", choices=("github", "gitlab"), required=True)

@@ -13,7 +13,7 @@ def define(command: flags.Command) -> None:
         _run,
         "run the suites in cells, then show the grid",
         "pir-cpu",
-        "'*-cpu-*' -j 2 --resume",
+        '"*-cpu-*" -j 2 --resume',
         "--failed",
         "pir-cpu-ast-3.3.1 -- -k lstm --pdb",
         "pir-cpu --suite my_tests/ -- -k export",
@@ -22,7 +22,11 @@ def define(command: flags.Command) -> None:
     flags.add_patterns(sub)
     flags.add_results(sub)
     flags.add_suites(sub.add_argument, "your own pytest files, in place of the matrix's suites")
-    flags.add_running(sub)
+    flags.add_running(
+        sub,
+        "cells side by side; default: one for each core for the built-in suites on the CPU",
+        None,
+    )
     flags.add_known_issues(sub)
     flags.add_wheel(sub)
     flags.add_batch(sub)

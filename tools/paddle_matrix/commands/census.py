@@ -90,7 +90,7 @@ def census(options: CensusOptions) -> Grid | None:
         invocation=Invocation(front, options.words(), options.results),
     )
     plan = list(dict.fromkeys([*planned, *cells]))
-    run = Run.start(job, options.results, plan, options.jobs, options.refresh)
+    run = Run.start(job, options.results, plan, options.jobs or 1, options.refresh)
     if not (share := [cell.with_loaders(loaders) for cell in options.share_of(cells)]):
         write_empty_shard(options.results)
         return None
@@ -126,7 +126,7 @@ def _conversions(options: CensusOptions, matrix: Matrix, cells: Sequence[Cell]) 
         counting = ConversionCensus(matrix, cell, entries, options.timeout, asked[1::2])
         with open_runner(matrix, options.timeout, modules=MODULES) as runner:
             try:
-                cases = counting.run(runner, min(options.jobs, system.usable_cores()))
+                cases = counting.run(runner, min(options.jobs or 1, system.usable_cores()))
             except Broken as broken:
                 raise MatrixError(f"--convert: a cell cannot run: {broken}") from None
             calls, verdict = runner.calls(cell), decide(cases)

@@ -80,7 +80,7 @@ def check(options: CheckOptions) -> Grid:
         pending = _pending_records(options, matrix, models, is_stored=folder is not None)
         if folder:
             await_results(folder, {CHECK.folder(folder, c.id): r for c, r in pending.items()})
-        examine(examinations, runner, options.jobs, keep_running=options.time)
+        examine(examinations, runner, options.jobs or 1, keep_running=options.time)
         checked = [results_of(each, runner, entries) for each in examinations]
         report = CheckReport(checked, runner, options.words())
         for cell, record in pending.items() if folder else ():

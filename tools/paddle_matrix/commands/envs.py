@@ -24,6 +24,7 @@ class Listed:
     complete: bool
     mib: int
     own_mib: int  # in files that no other environment has
+    label: str  # of a candidate wheel
 
 
 def list_environments(names: Sequence[str] = ()) -> list[Listed]:
@@ -36,6 +37,7 @@ def list_environments(names: Sequence[str] = ()) -> list[Listed]:
             store.read_manifest(path) is not None,
             sum(files[path].values()) // MIB,
             sum(size for file, size in files[path].items() if holders[file] == 1) // MIB,
+            store.label_of(path),
         )
         for path in _named(names)
     ]

@@ -72,7 +72,7 @@ def exchange(options: ExchangeOptions) -> Grid:
         invocation=Invocation(("paddle-matrix", "exchange"), words, options.results),
     )
     results = rounds.exchange(
-        Run.start(job, options.results, plan, options.jobs, options.refresh),
+        Run.start(job, options.results, plan, options.jobs or 1, options.refresh),
         cells,
         options.archive,
         writers=writers,

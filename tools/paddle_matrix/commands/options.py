@@ -45,7 +45,7 @@ class KnownIssueOptions(MatrixOptions):
 @dataclass(frozen=True, kw_only=True)
 class RunningOptions(MatrixOptions):
     timeout: float | None = None
-    jobs: int = 1
+    jobs: int | None = None
 
     def words(self) -> list[str]:
         return [*super().words(), *flag("--timeout", self.timeout and f"{self.timeout:g}")]

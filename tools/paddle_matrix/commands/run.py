@@ -10,20 +10,24 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.config.matrix import Matrix
 from paddle_matrix.errors import UsageError
 from paddle_matrix.files import write_atomically
+from paddle_matrix.grid.known_faults import Severity, faults_in
 from paddle_matrix.grid.merge import grid_of
-from paddle_matrix.grid.model import Grid
+from paddle_matrix.grid.model import Advice, Grid
 from paddle_matrix.kinds import SUITES
 from paddle_matrix.project.sources import user_source
+from paddle_matrix.results.model import Status
 from paddle_matrix.results.store import PAGE_FILE, RECORD_FILE, write_empty_shard
 from paddle_matrix.running import shards
 from paddle_matrix.running.batch import run_cells
+from paddle_matrix.running.capacity import cells_at_a_time
 from paddle_matrix.running.cell import Run
 from paddle_matrix.running.foreground import run_in_foreground
 from paddle_matrix.running.job import Job
 from paddle_matrix.running.repeating import Invocation
-from paddle_matrix.text import say, some_of
+from paddle_matrix.text import command_line, natural, plural, say, some_of
 
 _DEBUGGING = {"--pdb", "--trace"}
+_FAULTS_NAMED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,9 +76,36 @@ def run(options: RunOptions) -> Grid | None:
     if not (cells := options.share_of(cells)):
         write_empty_shard(options.results)
         return None
-    started = Run.start(_job(options, matrix), options.results, plan, options.jobs, options.refresh)
+    job = _job(options, matrix)
+    parallel = options.jobs or cells_at_a_time(job, cells)
+    started = Run.start(job, options.results, plan, parallel, options.refresh)
     results = run_cells(started, cells, resume=options.resume, failed=options.failed)
-    return leave_page(grid_of(results), options.results)
+    grid = leave_page(grid_of(results), options.results)
+    if grid.green and job.runs_builtin and not job.filters and not options.shard:
+        grid.closing = _what_it_found(grid, options)
+    return grid
+
+
+def _what_it_found(grid: Grid, options: RunOptions) -> list[Advice]:
+    """A green grid alone would tell a newcomer nothing about Paddle."""
+    passed = (column for column in grid.columns if column.status is Status.PASSED)
+    column = max(passed, key=lambda each: (natural(each.axes["paddle"]), len(each.cases)))
+    faults = faults_in(column)
+    silent = [each.issue for each in faults if each.severity is Severity.SILENT]
+    fatal = sum(each.severity is Severity.FATAL for each in faults)
+    found = Advice(
+        f"{column.id} met {plural(len(faults), 'known fault')} of Paddle: {len(silent)} with a "
+        f"wrong result and no warning, and {fatal} with a crash or a hang.",
+        [f"{name}: {grid.known_issues[name].summary}" for name in silent[:_FAULTS_NAMED]],
+        [],
+    )
+    checking = [*options.front, "check", "--"] if options.front else ["paddle-matrix", "check"]
+    next_step = Advice(
+        "Next, learn whether such a fault hits a model of yours. MODEL is its export's folder:",
+        [],
+        [command_line([*checking, "MODEL", *flag("--on", column.axes["paddle"])])],
+    )
+    return [found, *([] if options.wheel else [next_step])] if faults else []
 
 
 def debug(options: RunOptions) -> bool:

@@ -67,7 +67,7 @@ def zoo(options: ZooOptions) -> Grid:
         sources = [resources.ROOT / f"{ZOO_FILE}:{name}" for name in names]
         request = Request(models=sources, on=[cell.id for cell in cells], train=True)
         examinations = [examination_of(each, runner) for each in prepare_models([request], runner)]
-        examine(examinations, runner, options.jobs)
+        examine(examinations, runner, options.jobs or 1)
         routes = {
             n: results_of(e, runner, []).routes for n, e in zip(names, examinations, strict=True)
         }

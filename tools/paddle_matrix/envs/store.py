@@ -41,6 +41,7 @@ CACHE_VARIABLE = "PADDLE_MATRIX_CACHE"
 _OVERLAYS = "projects"
 _ASKED_AT_ONCE = 8
 _OWNER = "matrix-file"
+_LABEL = "candidate-label"
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -282,6 +283,17 @@ def _complete(path: Path, build: Callable[[], Manifest]) -> Manifest:
         raise
     write_atomically(path / MANIFEST_FILE, msgspec.json.encode(manifest))
     return manifest
+
+
+def note_label(path: Path, label: str) -> None:
+    """Builds from source all call themselves 0.0.0, so people know them by their labels."""
+    if label_of(path) != label:
+        write_atomically(path / _LABEL, label)
+
+
+def label_of(path: Path) -> str:
+    """The one under which a candidate wheel last ran; "" for a release."""
+    return (path / _LABEL).read_text("utf-8") if (path / _LABEL).is_file() else ""
 
 
 def read_manifest(path: Path) -> Manifest | None:

@@ -17,7 +17,7 @@ from paddle_matrix.faults.signature import signature_of
 
 # What a small model does in a release.
 HAS_IT, IS_RIGHT, FAILS_OTHERWISE = "has it", "right", "fails otherwise"
-CANNOT_RUN, NOT_TRIED = "cannot run it", "not tried"
+CANNOT_READ, CANNOT_RUN, NOT_TRIED = "cannot read it", "cannot run it", "not tried"
 
 
 @dataclass(frozen=True)

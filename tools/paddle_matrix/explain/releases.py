@@ -48,4 +48,6 @@ def _state(finding: Finding, prober: Prober, cell: Cell) -> str:
     if fault is None or is_alike(fault, like):
         return states.HAS_IT if fault else states.IS_RIGHT
     plain = prober.run(Route(cell, PLAIN_LOADERS[-1]), under_test, like)
-    return states.CANNOT_RUN if plain.fault else states.FAILS_OTHERWISE
+    if plain.fault is None:
+        return states.FAILS_OTHERWISE
+    return states.CANNOT_READ if plain.fault.stage == "load" else states.CANNOT_RUN

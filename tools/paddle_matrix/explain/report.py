@@ -52,8 +52,9 @@ def _parts(finding: Finding, explanation: Explanation) -> Iterator[str]:
     if len(finding.graph.operators) > _MAX_LISTED:
         yield "     and more: the page has them all"
     yield from wrap("Why: " + " ".join(wording.why(finding)), "   ")
-    yield from wrap(f"What to do: {wording.what_to_do(finding)}", "   ")
-    if finding.workaround:  # never wrapped, so that it can be pasted
+    repeated = wording.same_cure_as(finding, explanation)
+    yield from wrap(f"What to do: {repeated or wording.what_to_do(finding)}", "   ")
+    if finding.workaround and not repeated:  # never wrapped, so that it can be pasted
         yield f"     {finding.workaround.text}"
     if finding.folder:
         yield from wrap("To send upstream: " + " ".join(wording.upstream(finding)), "   ")

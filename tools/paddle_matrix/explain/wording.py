@@ -17,6 +17,7 @@ _RELEASES = {
     states.HAS_IT: "The small model has this fault on {}.",
     states.IS_RIGHT: "It is right on {}.",
     states.FAILS_OTHERWISE: "It fails in another way on {}.",
+    states.CANNOT_READ: "Its file cannot be read on {}, so the fault may be there or not.",
     states.CANNOT_RUN: "It does not run at all on {}, even with no passes.",
     states.NOT_TRIED: "It could not be tried on {}.",
 }
@@ -34,6 +35,29 @@ def headline(explanation: Explanation) -> str:
         "unexplained": "no fault was isolated",
     }[explanation.status]
     return one_line(f"{explanation.status.upper()}: {said} in {explanation.subject}")
+
+
+def summary(explanation: Explanation) -> Iterator[str]:
+    """What a page opens with."""
+    for number, each in enumerate(explanation.findings, 1 + len(explanation.export_findings)):
+        kind = causes.kind_of(each.failing.fault)
+        yield f"Fault {number}: on {each.route}, `{each.name}` is to blame ({kind})."
+
+
+def cures(explanation: Explanation) -> dict[str, list[int]]:
+    """Each workaround once, with the numbers of the faults that it cures."""
+    numbers: dict[str, list[int]] = {}
+    for number, each in enumerate(explanation.findings, 1 + len(explanation.export_findings)):
+        if each.workaround:
+            numbers.setdefault(each.workaround.text, []).append(number)
+    return numbers
+
+
+def same_cure_as(finding: Finding, explanation: Explanation) -> str:
+    """A sentence, if an earlier fault has this workaround."""
+    number = explanation.findings.index(finding) + 1 + len(explanation.export_findings)
+    first = cures(explanation)[finding.workaround.text][0] if finding.workaround else number
+    return f"The workaround of fault {first} cures this one too." if first < number else ""
 
 
 def symptom(finding: Finding) -> str:

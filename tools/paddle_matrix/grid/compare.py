@@ -31,7 +31,7 @@ def compare_with_baseline(
     is_quick = any(column.is_quick for column in grid.columns)
     oldest_first = sorted(before.values(), key=lambda old: natural(old.axes.get("paddle", "")))
     newest = {_line(old): old for old in oldest_first if old.cases and "paddle" in old.axes}
-    pairs = []
+    pairs, used = [], set()
     for column in grid.columns:
         same = before.get(column.id)
         column.baseline_packages = same.baseline_packages if same else {}
@@ -40,9 +40,11 @@ def compare_with_baseline(
         # A cell that ran nothing, and was not expected to, has lost no other release's tests.
         elif column.cases or (same is None and column.status not in NEUTRAL):
             old = newest.get(_line(column)) or _usual_twin(column, oldest_first[::-1])
-            if old:
+            if old and column.cases:
                 pairs.append((old, column))
-    used = {old.id for old, _ in pairs}
+            elif old:  # it is red as it is, and never had those tests
+                used.add(old.id)
+    used |= {old.id for old, _ in pairs}
     gone = [old for old in before.values() if old.cases and old.id not in used]
     pairs += [(old, Column(old.id, Status.MISSING)) for old in gone if not is_quick]
     return _compare(printable_name(str(path)), pairs, notes | grid.known_issues)
@@ -99,7 +101,8 @@ def _compare(
     changes.sort(key=lambda change: (CHANGE_KINDS.index(change.kind), change.test))
     compared = [new.id for _, new in pairs]
     lost = [new.id for _, new in pairs if not new.cases]
-    return Comparison(against, changes, compared, lost, fault_changes(pairs, notes))
+    stand_ins = {new.id: old.id for old, new in pairs if old.id != new.id}
+    return Comparison(against, changes, compared, lost, fault_changes(pairs, notes), stand_ins)
 
 
 def _changes(old: Column, new: Column) -> Iterator[Change]:

@@ -24,7 +24,7 @@ from paddle_matrix.results.model import (
 )
 from paddle_matrix.results.plan import unpack
 from paddle_matrix.results.store import JUNIT_FILE, RECORD_FILE
-from paddle_matrix.text import natural
+from paddle_matrix.text import natural, quoted
 
 _Key = tuple[str, str]  # a cell's id, and the kind of result
 _PAIR = (JUNIT_FILE, RECORD_FILE)
@@ -35,6 +35,7 @@ class _Evidence:
     """Everything that was found of one kind of result of one cell."""
 
     planned: Planned | None = None
+    planner: Record | None = None  # another cell's, of the run that planned it
     reports: list[Found] = field(default_factory=list)
     records: list[Found] = field(default_factory=list)
     damaged: list[Found] = field(default_factory=list)
@@ -51,8 +52,9 @@ def merge(found: Sequence[Found], plan: Iterable[tuple[Planned, str]] = ()) -> G
         (own.records if each.is_record else own.reports).append(each)
         own.planned = own.planned or Planned(record.id, record.axes)
     plans, lost_plans = _plans_of([_record(each) for each in intact])
-    for entry, kind in plans:
-        other = evidence[entry.id, kind]
+    for entry, planner in plans:
+        other = evidence[entry.id, planner.kind]
+        other.planner = planner
         # Where two matrices disagree, a cell that one of them runs is expected.
         if other.planned is None or entry.unsupported is None:
             other.planned = entry
@@ -77,21 +79,23 @@ def merge(found: Sequence[Found], plan: Iterable[tuple[Planned, str]] = ()) -> G
     return Grid([*cells, *lost_plans, *foreign_columns(foreign, taken=by_cell.keys())])
 
 
-def _plans_of(records: Sequence[Record]) -> tuple[list[tuple[Planned, str]], list[Column]]:
+def _plans_of(records: Sequence[Record]) -> tuple[list[tuple[Planned, Record]], list[Column]]:
     """What the runs were asked for, and a missing column for each plan that no record carries."""
-    entries = [(entry, record.kind) for record in records for entry in record.plan]
-    packed: dict[tuple[str, int, str], str] = {}
+    entries = [(entry, record) for record in records for entry in record.plan]
+    carriers: dict[tuple[str, int, str], tuple[str, Record]] = {}
     reported: dict[tuple[str, int, str], set[str]] = defaultdict(set)
     for record in records:
         if plan := record.large_plan:
             key = plan.digest, plan.size, record.kind
-            packed[key] = plan.packed or packed.get(key, "")
+            if plan.packed:
+                carriers[key] = plan.packed, record
             reported[key].add(record.id)
     lost = []
     for key, cells in reported.items():
-        digest, size, kind = key
-        if packed[key]:
-            entries += [(entry, kind) for entry in unpack(packed[key])]
+        digest, size, _ = key
+        if key in carriers:
+            packed, carrier = carriers[key]
+            entries += [(entry, carrier) for entry in unpack(packed)]
         elif len(cells) < size:
             reason = (
                 f"{size - len(cells)} of {size} planned cells have no result; --plan names them"
@@ -173,6 +177,9 @@ def _add_kind(column: Column, kind: str, evidence: _Evidence) -> Verdict:
         unsupported = evidence.planned and evidence.planned.unsupported
         obstacle = Verdict(Status.MISSING, "planned, but no result came")
         obstacle = Verdict(Status.UNSUPPORTED, unsupported) if unsupported else obstacle
+        if (planner := evidence.planner) and planner.command:
+            own, other = (f" {quoted(name)} " for name in (column.id, planner.id))
+            column.planned_commands[kind] = f"{planner.command} ".replace(other, own, 1).rstrip()
     else:
         record = column.records[kind] = _record(latest)
         if latest.anew and (latest.anew.stored or latest.anew.awaiting or latest.anew.problem):

@@ -1,6 +1,7 @@
 """The grid model."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -38,6 +39,7 @@ class Column:
     kinds: dict[str, Status] = field(default_factory=dict)  # the status of each kind
     files: dict[str, str] = field(default_factory=dict)  # each report's path and SHA-256
     repeats: dict[str, str] = field(default_factory=dict)  # by test, where pytest ran none
+    planned_commands: dict[str, str] = field(default_factory=dict)  # by kind, where no result came
     unreadable: bool = False
     is_of_check: bool = False  # the JUnit file that `check` prints
     changed: list[str] = field(default_factory=list)  # files that differ from what the run wrote
@@ -101,6 +103,8 @@ class Column:
             worst = min(self.kinds, key=lambda k: list(Status).index(self.kinds[k]), default=SUITES)
             if worst in self.records:
                 return self.records[worst].command
+            if worst in self.planned_commands:
+                return self.planned_commands[worst]
             is_runnable = self.axes and worst in KINDS
             return KINDS[worst].command.format(quoted(self.id)) if is_runnable else ""
         kinds = [kind for kind, cases in self.by_kind.items() if test in cases]
@@ -154,6 +158,7 @@ class Comparison:
     compared: list[str]  # the cells that had a counterpart
     lost: list[str]  # the cells whose tests all vanished
     faults: list[FaultChange] = field(default_factory=list)
+    stand_ins: dict[str, str] = field(default_factory=dict)  # by cell, where that is another cell
 
 
 @dataclass(frozen=True)
@@ -164,6 +169,7 @@ class Advice:
     lines: list[str]
     commands: list[str]  # the next steps
     traceback: str = ""  # of the user's own code
+    cells: Sequence[str] = ()  # in which it shows
 
 
 @dataclass
@@ -177,6 +183,7 @@ class Grid:
     tables: list[Table] = field(default_factory=list)  # its own view of its results
     advice: list[Advice] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what a command has to say in plain words
+    closing: list[Advice] = field(default_factory=list)  # what a terminal's report ends with
     extra: dict[str, object] = field(default_factory=dict)  # and to programs, in the JSON
 
     @property

@@ -52,6 +52,7 @@ class StoredTest(msgspec.Struct, gc=False):
     id: str
     outcomes: dict[str, Outcome]
     seconds: dict[str, float] = {}
+    messages: dict[str, str] = {}
 
 
 class StoredGrid(msgspec.Struct):
@@ -62,7 +63,6 @@ class StoredGrid(msgspec.Struct):
 
 class TestWithFaults(StoredTest):
     about: Subject = NO_SUBJECT
-    messages: dict[str, str] = {}
     issues: dict[str, str] = {}
     failures: dict[str, Failure] = {}
     largest_errors: dict[str, float] = {}

@@ -92,6 +92,16 @@ def label(column: Column) -> str:
     )
 
 
+def scope(column: Column) -> str:
+    """How much it ran, since a cell that ran little shows few faults."""
+    ran = (f"{plural(len(own), 'test')} of {kind}" for kind, own in column.by_kind.items() if own)
+    if not (said := " and ".join(ran)):
+        return ""
+    if column.narrowed_by:
+        return f"{column.id} ran only a slice: {said}, chosen by `{column.narrowed_by}`."
+    return f"{column.id} ran {said}."
+
+
 def headline(grid: Grid) -> str:
     if grid.title:
         return grid.title

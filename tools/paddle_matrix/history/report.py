@@ -86,7 +86,10 @@ def _trend_json(trend: Trend) -> dict[str, object]:
         "state": trend.state or "slower",
         "failing_since": trend.failing_since and trend.failing_since.id,
         "flips": trend.flips,
-        "slower": trend.slower,
+        "slower": trend.slower and trend.slower.factor,
+        "seconds_before": trend.slower and round(trend.slower.before, 3),
+        "seconds_after": trend.slower and round(trend.slower.after, 3),
+        "message": trend.message or None,
         "slower_since": trend.slower_since and trend.slower_since.id,
         "flaky_rate": round(trend.bad_runs / trend.judged_runs, 3) if is_flaky else None,
         "fixed_in": trend.fixed_in and trend.fixed_in.id,
@@ -102,7 +105,10 @@ def as_html(timeline: Timeline, trends: Sequence[Trend]) -> str:
     steps = np.log2(np.maximum(timeline.seconds, _SHORTEST) / _SHORTEST) * _STEPS_OF_A_DOUBLING
     durations = np.minimum(steps.round(), _LAST_STEP).astype(np.uint8) + _FIRST_LETTER
     letters = timeline.outcomes + np.uint8(ord("a"))
-    said = {t.row: [" ".join(wording.sentences(t)), wording.bisect_command(t)] for t in trends}
+    said = {
+        t.row: [" ".join(wording.sentences(t)), wording.bisect_command(t), wording.states_of(t)]
+        for t in trends
+    }
     by_name = sorted(range(len(timeline.rows)), key=lambda row: timeline.rows[row][::-1])
     rows = [
         [
@@ -122,10 +128,10 @@ def as_html(timeline: Timeline, trends: Sequence[Trend]) -> str:
     }
     return pages.render(
         "report/history.html",
-        scripts=["common.js", "commands.js", "history.js"],
+        scripts=["common.js", "commands.js", "search.js", "history.js"],
         data=data,
         title=wording.headline(timeline, trends),
-        green=timeline.runs[-1].is_green,
+        green=states.is_green(timeline, trends),
         remarks=wording.without_verdict(timeline.runs[-1]),
     )
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from paddle_matrix.history.runs import ABSENT, CODES, PastRun, Timeline
-from paddle_matrix.history.slowing import slowdowns
+from paddle_matrix.history.slowing import Slowdown, slowdowns
 from paddle_matrix.results.model import FAILING, PASSING, Outcome
 
 BROKEN, FLAKY, FIXED, REMOVED = "failing", "flaky", "fixed", "removed"
@@ -31,9 +31,11 @@ class Trend:
     failing_since: PastRun | None
     last_good: PastRun | None  # before that
     fixed_in: PastRun | None
-    slower: float | None
+    slower: Slowdown | None
     slower_since: PastRun | None
     is_red: bool  # its latest failure fails its cell
+    message: str  # of that failure
+    is_current: bool  # the latest run had it
 
 
 def _codes(outcomes: Iterable[Outcome]) -> list[int]:
@@ -70,7 +72,7 @@ def find_trends(timeline: Timeline) -> list[Trend]:
     return sorted(trends, key=order)
 
 
-def _trend(timeline: Timeline, row: int, slower: tuple[float, int] | None) -> Trend:
+def _trend(timeline: Timeline, row: int, slower: Slowdown | None) -> Trend:
     (cell, test), runs = timeline.rows[row], timeline.runs
     codes = timeline.outcomes[row].tolist()
     good, bad = set(_codes(PASSING)), {*_codes(FAILING), *_codes(_EXCUSED)}
@@ -100,10 +102,19 @@ def _trend(timeline: Timeline, row: int, slower: tuple[float, int] | None) -> Tr
         failing_since=runs[present[0]] if is_failing else None,
         last_good=runs[streaks[-2][1][-1]] if is_failing and len(streaks) > 1 else None,
         fixed_in=runs[present[0]] if state == FIXED else None,
-        slower=slower[0] if slower else None,
-        slower_since=runs[slower[1]] if slower else None,
+        slower=slower,
+        slower_since=runs[slower.since] if slower else None,
         is_red=codes[judged[-1]] in _codes(FAILING),
+        message=timeline.messages.get(row, "") if state else "",
+        is_current=codes[-1] != ABSENT,
     )
+
+
+def is_green(timeline: Timeline, trends: Iterable[Trend]) -> bool:
+    """A run does not mend a failure by leaving its test out."""
+    last = timeline.runs[-1]
+    left_out = (each for each in trends if each.state == BROKEN and not each.is_current)
+    return last.is_green and not any(each.is_red and each.cell in last.cells for each in left_out)
 
 
 def _comes_and_goes(

@@ -1,5 +1,6 @@
 """The trends in sentences, and the command that narrows a break down."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -36,13 +37,27 @@ class Entry:
 
 def headline(timeline: Timeline, trends: Sequence[Trend]) -> str:
     first, last = timeline.runs[0], timeline.runs[-1]
-    counts = {name: sum(each.state == name for each in trends) for name in _TITLES if name}
+    counts = Counter(_counted_as(each, last) for each in trends if each.state)
     counts["slower"] = sum(each.slower is not None for each in trends)
     changes = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
     span = f"{first.started:%Y-%m-%d} to {last.started:%Y-%m-%d}"
-    verdict = "GREEN" if last.is_green else "NOT GREEN"
+    verdict = "GREEN" if states.is_green(timeline, trends) else "NOT GREEN"
     runs = plural(len(timeline.runs), "run")
     return f"{verdict} in {last.id}, the latest of {runs} ({span}): {changes or 'nothing changed'}"
+
+
+def _counted_as(trend: Trend, last: PastRun) -> str:
+    if trend.state != states.BROKEN:
+        return trend.state
+    if not trend.is_red:
+        return "failing as known"
+    if trend.cell not in last.cells:
+        return "last seen failing in cells that it did not run"
+    return trend.state if trend.is_current else "failing that it left out"
+
+
+def states_of(trend: Trend) -> list[str]:
+    return [word for word in (trend.state, "slower" if trend.slower else "") if word]
 
 
 def without_verdict(run: PastRun) -> list[str]:
@@ -83,7 +98,13 @@ def sentences(trend: Trend) -> Iterator[str]:
     elif trend.state == states.REMOVED:
         yield f"It failed in {plural(trend.bad_runs, 'run')}, and is no longer among the tests."
     if trend.slower and trend.slower_since:
-        yield f"It is {trend.slower:g} times as slow since {trend.slower_since.id}."
+        factor, _, before, after = trend.slower
+        yield (
+            f"It is {factor:g} times as slow since {trend.slower_since.id}: "
+            f"it took {before:.3g} s before, and takes {after:.3g} s now."
+        )
+    if trend.message:
+        yield f"Its latest failure: {trend.message}"
 
 
 def _what_changed(good: PastRun, bad: PastRun, cell: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The results of `census`: every operator, fusion and way of saving, through every loader."""
+"""The results of `census`: operators, fusions and ways of saving, through every loader."""
 
 from collections.abc import Mapping, Sequence
 
@@ -37,7 +37,7 @@ def _coverage(by_cell: Mapping[str, Record]) -> list[Table]:
     tallies = [
         (cell, name, tally)
         for cell, record in by_cell.items()
-        if record.coverage
+        if record.coverage and not record.filters  # a slice is not meant to cover all
         for name, tally in msgspec.structs.asdict(record.coverage).items()
     ]
     counts = [[cell, name, *_counts(tally)] for cell, name, tally in tallies]
@@ -65,6 +65,6 @@ CENSUS = Kind(
     required_by=lambda policy: policy.census,
     gaps=lambda matrix, policy, cell, record, cases: [],
     command="paddle-matrix census {}",
-    how_to_run=lambda cell: f"Run it: paddle-matrix census {cell.id}{wheel_options(cell)}",
+    command_for=lambda cell: f"paddle-matrix census {cell.id}{wheel_options(cell)}",
     summaries=_coverage,
 )

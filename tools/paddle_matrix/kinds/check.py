@@ -15,5 +15,5 @@ CHECK = Kind(
     required_by=lambda policy: policy.check,
     gaps=lambda matrix, policy, cell, record, cases: [],
     command="paddle-matrix check",
-    how_to_run=lambda cell: "Run it: paddle-matrix check",
+    command_for=lambda cell: "paddle-matrix check",
 )

@@ -54,9 +54,7 @@ CONVERSIONS = Kind(
     required_by=lambda policy: False,
     gaps=lambda matrix, policy, cell, record, cases: [],
     command="paddle-matrix census {} --convert",
-    how_to_run=lambda cell: (
-        f"Run it: paddle-matrix census {cell.id} --convert{wheel_options(cell)}"
-    ),
+    command_for=lambda cell: f"paddle-matrix census {cell.id} --convert{wheel_options(cell)}",
     outside_signoff=tuple(map(file_of, STEPS)),
     tables=_tally,
 )

@@ -42,8 +42,8 @@ def _settings(matrix: Matrix) -> object:
     return [promise, file.deselect, file.pytest_args] if file.exchange.own_suites else promise
 
 
-def _how_to_run(cell: Cell) -> str:
-    return f"Run `paddle-matrix exchange{wheel_options(cell)}` on all the cells."
+def _command_for(cell: Cell) -> str:
+    return f"paddle-matrix exchange{wheel_options(cell)}"
 
 
 def _unread_writers(
@@ -74,7 +74,7 @@ def _unread_writers(
         problem = (
             f"exchange did not read the {'files' if is_own else 'models'} of {some_of(unread)}"
         )
-        yield Gap("missing", problem, _how_to_run(cell))
+        yield Gap("missing", problem, "Run it on all the cells:", command=_command_for(cell))
 
 
 def _tables(by_reader: Mapping[str, TestResults]) -> list[Table]:
@@ -145,6 +145,6 @@ EXCHANGE = Kind(
     required_by=lambda policy: bool(policy.exchange),
     gaps=_unread_writers,
     command="paddle-matrix exchange {} --writer matrix",
-    how_to_run=_how_to_run,
+    command_for=_command_for,
     tables=_tables,
 )

@@ -21,6 +21,7 @@ class Gap:
     problem: str
     fix: str
     test: str | None = None
+    command: str = ""  # that follows the fix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +41,7 @@ class Kind:
     is_judged_anew: bool = True  # from what it stores, when the known issues change
     required_by: Callable[[Policy], bool]
     gaps: Callable[[Matrix, Policy, Cell, Record, TestResults], Iterable[Gap]]
-    how_to_run: Callable[[Cell], str]
+    command_for: Callable[[Cell], str]  # that gives a required cell this result
     command: str  # that gives a cell this result; {} stands for its id
     outside_signoff: tuple[str, ...] = ()  # the files of its tests, if sign-off has to ignore it
 

@@ -42,9 +42,7 @@ RANDOM = Kind(
     required_by=lambda policy: False,
     gaps=lambda matrix, policy, cell, record, cases: [],
     command="paddle-matrix census {} --random 2000",
-    how_to_run=lambda cell: (
-        f"Run it: paddle-matrix census {cell.id} --random 2000{wheel_options(cell)}"
-    ),
+    command_for=lambda cell: f"paddle-matrix census {cell.id} --random 2000{wheel_options(cell)}",
     outside_signoff=(JOB_FILE,),
     tables=_tally,
 )

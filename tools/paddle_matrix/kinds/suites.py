@@ -48,5 +48,5 @@ SUITES = Kind(
     required_by=lambda policy: True,
     gaps=_skipped_files,
     command="paddle-matrix run {}",
-    how_to_run=lambda cell: f"Run it: paddle-matrix run {cell.id}{wheel_options(cell)}",
+    command_for=lambda cell: f"paddle-matrix run {cell.id}{wheel_options(cell)}",
 )

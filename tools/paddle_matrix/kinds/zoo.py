@@ -45,7 +45,7 @@ ZOO = Kind(
     required_by=lambda policy: False,
     gaps=lambda matrix, policy, cell, record, cases: [],
     command="paddle-matrix zoo {}",
-    how_to_run=lambda cell: f"Run it: paddle-matrix zoo {cell.id}{wheel_options(cell)}",
+    command_for=lambda cell: f"paddle-matrix zoo {cell.id}{wheel_options(cell)}",
     outside_signoff=(ZOO_FILE,),
     tables=_by_model,
 )

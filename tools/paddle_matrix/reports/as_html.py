@@ -4,14 +4,14 @@ The overview is plain HTML. The tests are data, one letter for each result, from
 script draws only the rows in view; that keeps a large grid small and quick.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from paddle_matrix.grid import causes, operators, views
+from paddle_matrix.grid.known_faults import faults_in
 from paddle_matrix.grid.model import Column, Grid, repeats_one_test
 from paddle_matrix.reports import pages
-from paddle_matrix.results.model import FAILING, SUITES, Outcome, Status, TestResult
+from paddle_matrix.results.model import FAILING, SUITES, Outcome, Status
 from paddle_matrix.text import Table
 
 _LETTERS = {outcome: chr(ord("a") + rank) for rank, outcome in enumerate(Outcome)}
@@ -25,9 +25,14 @@ _SHOWN = (
 
 
 def render(
-    grid: Grid, *, title: str = "", approved: bool | None = None, above: Sequence[Table] = ()
+    grid: Grid,
+    *,
+    title: str = "",
+    approved: bool | None = None,
+    above: Sequence[Table] = (),
+    below: Sequence[Table] = (),
 ) -> str:
-    """A sign-off puts its own verdict in the title, and its tables above the grid."""
+    """A sign-off puts its own verdict in the title, and its tables above and below the overview."""
     row_of = {test: row for row, test in enumerate(grid.tests)}
     data = _data(grid, row_of)
     has_operators = bool(data["operators"]["rows"])
@@ -43,6 +48,8 @@ def render(
         scripts=[
             "common.js",
             "commands.js",
+            "search.js",
+            "squares.js",
             "detail.js",
             "grid.js",
             *(["operators.js"] if has_operators else []),
@@ -52,7 +59,8 @@ def render(
         answer=grid.answer[len(grid.summary.rows) if grid.summary else 0 :],
         title=title or views.headline(grid),
         green=grid.green if approved is None else approved,
-        above=[*above, *([grid.summary] if grid.summary else leading)],
+        above=[*above, *([grid.summary] if grid.summary else [])],
+        leading=leading,
         overview=views.overview(grid),
         label=views.label,
         symbols=views.SYMBOLS,
@@ -60,11 +68,12 @@ def render(
         release_notes=views.release_notes(comparison) if comparison and has_notes else None,
         changes=[group for group in groups if group.kind != "vanished"],
         vanished=vanished,
+        stand_ins=comparison.stand_ins if comparison else {},
         no_verdict=views.by_reason(grid, (Status.BROKEN, Status.MISSING)),
         causes=[] if grid.advice else causes.failures(grid),
         to_look_at=causes.to_look_at(grid),
         remarks=views.remarks(grid),
-        tables=grid.all_tables[len(leading) :],
+        tables=[*below, *grid.all_tables[len(leading) :]],
         is_wordy=lambda table: any(len(text) > _WORDY for row in table.rows for text in row[1:]),
         rows_of=lambda tests: str([row_of[test] for test in tests]),
         has_operators=has_operators,
@@ -100,6 +109,7 @@ def _data(grid: Grid, row_of: dict[str, int]) -> dict[str, Any]:
         "symbols": views.SYMBOLS,
         "issues": grid.known_issues,
         "changed": sorted({row_of[c.test] for c in changes if c.test in row_of}),
+        "advice": [[each.title, each.lines, each.cells] for each in grid.advice],
         "usualKind": SUITES,
         "kinds": _kinds_of_rows(grid, row_of),
         "operators": _operators(grid, row_of),
@@ -107,34 +117,29 @@ def _data(grid: Grid, row_of: dict[str, int]) -> dict[str, Any]:
 
 
 def _faults(grid: Grid, column: Column, row_of: dict[str, int]) -> list[list[object]]:
-    """Each known issue that showed: its id, its worst kind, how often, and one row of that kind."""
-    counts: Counter[str] = Counter()
-    worst: dict[str, tuple[int, int]] = {}
-    for test, case in column.cases.items() if Outcome.KNOWN in column.counts else ():
-        if case.outcome is Outcome.KNOWN and case.issue in grid.known_issues:
-            counts[case.issue] += 1
-            here = _kind_of_fault(case), row_of[test]
-            worst[case.issue] = min(worst.get(case.issue, here), here)
-    return [[issue, kind, counts[issue], row] for issue, (kind, row) in sorted(worst.items())]
-
-
-def _kind_of_fault(case: TestResult) -> int:
-    """Silent, fatal or loud."""
-    if case.ended_process:
-        return 1
-    return 0 if case.failure and case.failure.is_silent else 2
+    shown = (each for each in faults_in(column) if each.issue in grid.known_issues)
+    return [[each.issue, each.severity, each.count, row_of[each.test]] for each in shown]
 
 
 def _operators(grid: Grid, row_of: dict[str, int]) -> dict[str, Any]:
-    """Each square is its finding, whether that is red, and the row of the test that it is from."""
+    """Each square is its worst harm, whether that is red, and the rows of all its tests."""
     routes, rows = operators.operator_table(grid)
 
-    def squares(row: operators.Row) -> list[tuple[int, int, int] | None]:
-        found = map(row.worst.get, routes)
-        return [each and (each[0], int(each[1]), row_of[each[2]]) for each in found]
+    def square(results: list[operators.CaseResult]) -> list[int]:
+        worst = max(results)
+        return [worst.harm, int(worst.is_red), *(row_of[each.test] for each in results)]
 
-    listed = [(row.calls, " ".join(sorted(row.operators)), squares(row)) for row in rows]
-    return {"routes": routes, "rows": listed}
+    listed = [
+        (
+            row.calls,
+            " ".join(sorted(row.operators)),
+            [square(row.results[route]) if route in row.results else None for route in routes],
+        )
+        for row in rows
+    ]
+    cells = (grid.by_id[cell] for cell in dict.fromkeys(route[0] for route in routes))
+    partial = [column.id for column in cells if not operators.has_whole_census(column)]
+    return {"routes": routes, "rows": listed, "partial": partial}
 
 
 def _kinds_of_rows(grid: Grid, row_of: dict[str, int]) -> dict[int, str]:
@@ -155,6 +160,7 @@ def _about(column: Column) -> dict[str, Any]:
         "reason": column.reason,
         "axes": column.axes,
         "command": column.command(),
+        "scope": views.scope(column),
         "repeats": list(column.repeats.items()),
         "files": list(column.files),
         "records": {

@@ -29,7 +29,7 @@ def render(grid: Grid) -> str:
     lines += _causes("To look at", causes.to_look_at(grid))
     lines += _tables(grid.all_tables)
     lines += _cells(grid)
-    lines += _advice(grid.advice)
+    lines += _advice([*grid.advice, *grid.closing])
     for note in grid.notes:
         lines += wrap(note)
     return document([*lines, *([""] if grid.notes else []), *wrap(views.headline(grid))])

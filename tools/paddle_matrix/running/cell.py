@@ -18,7 +18,7 @@ from paddle_matrix.config.cells import Cell
 from paddle_matrix.envs.failures import InstallError, NotForThisMachine
 from paddle_matrix.envs.integrity import site_folders
 from paddle_matrix.envs.machine import why_device_is_absent
-from paddle_matrix.envs.store import Environment, EnvironmentStore
+from paddle_matrix.envs.store import Environment, EnvironmentStore, note_label
 from paddle_matrix.envs.uv import Log
 from paddle_matrix.faults.judging import notes_on
 from paddle_matrix.project.source_map import SourceMap
@@ -124,12 +124,15 @@ def prepare(
     if absent := why_device_is_absent(cell.device.probe):
         return Verdict(Status.UNAVAILABLE, f"no {cell.axes['device']} device here: {absent}")
     try:
-        return resources.enter_context(store.use_any(cell.wheels, log, cell.local_packages))
+        environment = resources.enter_context(store.use_any(cell.wheels, log, cell.local_packages))
     except NotForThisMachine as error:
         return Verdict(Status.UNAVAILABLE, str(error))
     except InstallError as error:
         cause = secrets_in(os.environ, cell).scrub(str(error))
         return Verdict(Status.BROKEN, f"install failed: {cause}")
+    if cell.wheels.file:
+        note_label(environment.path, cell.axes["paddle"])
+    return environment
 
 
 def _source_map(job: Job, cell: Cell, environment: Environment) -> SourceMap:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ from paddle_matrix.text import plural
 if TYPE_CHECKING:
     import rich.progress
 
+_SECONDS_BETWEEN_LINES = 20
+
 
 class Progress:
     """Plain lines."""
@@ -21,7 +24,7 @@ class Progress:
         self._total = total
         self._finished = 0
         self._installing: set[str] = set()
-        self._testing: set[str] = set()
+        self._last_said: dict[str, float] = {}  # by cell
 
     def say(self, line: str) -> None:
         sys.stderr.write(line + "\n")
@@ -36,9 +39,16 @@ class Progress:
             self.say(f"{cell.id}: installing {cell.wheels.distribution} {cell.wheels.version}")
 
     def testing(self, cell: Cell, done: int, total: int) -> None:
-        if total and cell.id not in self._testing:  # a module's result may come before any test's
-            self._testing.add(cell.id)
+        now, last = time.monotonic(), self._last_said.get(cell.id)
+        if not total:  # a module's result may come before any test's
+            return
+        if last is None:
             self.say(f"{cell.id}: running {plural(total, 'test')}")
+        elif now - last >= _SECONDS_BETWEEN_LINES and done < total:
+            self.say(f"{cell.id}: {done} of {total} tests done")
+        else:
+            return
+        self._last_said[cell.id] = now
 
     def finished(self, cell: Cell, result: Result, *, kept: bool = False) -> None:
         self._finished += 1

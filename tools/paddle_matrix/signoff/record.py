@@ -16,12 +16,14 @@ from paddle_matrix.reports import as_markdown as grid_markdown
 from paddle_matrix.reports import as_text as grid_text
 from paddle_matrix.reports import markdown, terminal
 from paddle_matrix.results.model import IssueNote, Record
+from paddle_matrix.shells import pasteable
 from paddle_matrix.signoff.decision import Decision
 from paddle_matrix.signoff.skips import skips_in
 from paddle_matrix.text import Table, plural, printable_name, some_of
 
 SIGNOFF_SCHEMA = 1
 
+_REFUSALS = "Refusals"
 _MAX_REFUSALS_IN_TEXT = 60
 _MAX_SKIPS_IN_TEXT = 5
 
@@ -45,7 +47,7 @@ def as_text(decision: Decision) -> str:
     for refusal in decision.refusals[:_MAX_REFUSALS_IN_TEXT]:
         where = f"{refusal.cell}, {refusal.test}" if refusal.test else refusal.cell
         lines += terminal.wrap(printable_name(f"* {refusal.kind}: {where}: {refusal.problem}"))
-        lines += terminal.wrap(printable_name(refusal.fix.removesuffix(refusal.command)), "    ")
+        lines += terminal.wrap(printable_name(refusal.advice), "    ")
         lines += terminal.command_lines(refusal.command, "      ") if refusal.command else []
     if len(decision.refusals) > _MAX_REFUSALS_IN_TEXT:
         lines.append(f"{len(decision.refusals)} refusals in all; `-o DIR` records every one.")
@@ -69,11 +71,12 @@ def as_markdown(decision: Decision) -> str:
         yield from (f"# {markdown.escape(headline(decision))}", "")
         yield from (f"Decided on {decision.day} by paddle-matrix {__version__}.", "")
         for table in _tables(decision):
-            yield from (
-                f"## {markdown.escape(table.title)}",
-                "",
-                *markdown.table(table.header, table.rows),
+            rows = (
+                [*row[:-1], f"{row[-1]} {pasteable(table.commands.get(at, ''))}".rstrip()]
+                for at, row in enumerate(table.rows)
             )
+            yield from (f"## {markdown.escape(table.title)}", "")
+            yield from markdown.table(table.header, rows)
 
     results = grid_markdown.lines(decision.grid, "All results, whether required, waived or neither")
     return markdown.document(itertools.chain(lines(), results))
@@ -83,7 +86,10 @@ def as_html(decision: Decision) -> str:
     from paddle_matrix.reports.as_html import render
 
     title = f"{headline(decision)}, {decision.day}"
-    return render(decision.grid, title=title, approved=decision.approved, above=_tables(decision))
+    tables = _tables(decision)
+    above = [table for table in tables if table.title == _REFUSALS]
+    below = [table for table in tables if table.title != _REFUSALS]
+    return render(decision.grid, title=title, approved=decision.approved, above=above, below=below)
 
 
 def _models(decision: Decision) -> dict[str, str]:
@@ -153,9 +159,8 @@ def _known_issues(decision: Decision) -> list[IssueNote]:
 
 
 def _tables(decision: Decision) -> list[Table]:
-    refusals = [
-        [r.kind, r.cell, r.test or "", r.problem, r.fix_on_this_system] for r in decision.refusals
-    ]
+    refusals = [[r.kind, r.cell, r.test or "", r.problem, r.advice] for r in decision.refusals]
+    commands = {row: each.command for row, each in enumerate(decision.refusals) if each.command}
     packages = {
         _build(record): ", ".join(f"{name} {version}" for name, version in record.packages.items())
         for record in decision.records
@@ -175,7 +180,12 @@ def _tables(decision: Decision) -> list[Table]:
         issues = [ours, paddles]
     tables = [
         *issues,
-        Table("Refusals", ["Kind", "Cell", "Test", "Problem", "What to do"], refusals),
+        Table(
+            _REFUSALS,
+            ["Kind", "Cell", "Test", "Problem", "What to do"],
+            refusals,
+            commands=commands,
+        ),
         _wheels(decision),
         Table("Packages under test", ["Entry", "SHA-256"], [[*row] for row in sorted(own)]),
         _waivers(decision),

@@ -11,7 +11,6 @@ from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.grid.views import HOW_TO_TEST_INSTALLED, not_installed
 from paddle_matrix.kinds import CHECK, KINDS, SUITES
 from paddle_matrix.results.model import FAILING, NOT_GREEN, Outcome, Record, Status
-from paddle_matrix.shells import pasteable
 from paddle_matrix.signoff.models import CurrentModels
 from paddle_matrix.signoff.requirements import Requirements
 from paddle_matrix.signoff.staleness import CurrentInputs
@@ -28,11 +27,11 @@ class Refusal:
     problem: str
     fix: str
     test: str | None = None
-    command: str = ""  # that repeats the test, with which `fix` ends
+    command: str = ""  # with which `fix` ends
 
     @property
-    def fix_on_this_system(self) -> str:
-        return self.fix.removesuffix(self.command) + pasteable(self.command)
+    def advice(self) -> str:
+        return self.fix.removesuffix(self.command).rstrip()
 
 
 def find_refusals(
@@ -50,7 +49,7 @@ def find_refusals(
         yield from _stale_issues(column, required.policy, known)
         for file in column.changed:
             problem = f"{file} is damaged, or was changed after its run"
-            yield Refusal(EVIDENCE, cell.id, problem, _again(cell, SUITES.name))
+            yield _to_run_again(EVIDENCE, cell, problem, SUITES.name)
         for name, record in column.records.items():
             is_required = name not in KINDS or KINDS[name].required_by(required.policy)
             if not is_required and column.kinds[name] is Status.PASSED:
@@ -58,7 +57,8 @@ def find_refusals(
             if name in KINDS and column.kinds[name] in (Status.PASSED, Status.FAILED):
                 cases = column.by_kind[name]
                 for gap in KINDS[name].gaps(required.matrix, required.policy, cell, record, cases):
-                    yield Refusal(gap.refusal, cell.id, gap.problem, gap.fix, gap.test)
+                    fix = f"{gap.fix} {gap.command}".rstrip()
+                    yield Refusal(gap.refusal, cell.id, gap.problem, fix, gap.test, gap.command)
             if name == CHECK.name and record.observed:
                 yield from _other_models(cell, record, models, is_required=is_required)
             if record.observed:
@@ -67,7 +67,7 @@ def find_refusals(
                     problem = f"it did not test {not_installed(record.from_checkout)}"
                     yield Refusal("off-label", cell.id, problem, HOW_TO_TEST_INSTALLED)
                 for problem in today.differences(cell, record):
-                    yield Refusal(EVIDENCE, cell.id, problem, _again(cell, name))
+                    yield _to_run_again(EVIDENCE, cell, problem, name)
     yield from _mixed_wheels([*columns.values()])
     yield from _worse_than_baseline(grid, {cell.id for cell in cells})
     for column in grid.columns:
@@ -100,37 +100,40 @@ def _columns_that_count(
 def _other_models(
     cell: Cell, record: Record, models: CurrentModels, *, is_required: bool
 ) -> Iterator[Refusal]:
-    again = CHECK.how_to_run(cell)
     if is_required and (lacking := models.not_run(cell, record)):
         problem = f"it was not checked as the matrix now asks: {some_of(lacking)}"
-        yield Refusal("missing", cell.id, problem, again)
+        yield _to_run_again("missing", cell, problem, CHECK.name)
     for problem in models.differences(record):
-        yield Refusal(EVIDENCE, cell.id, problem, again)
+        yield _to_run_again(EVIDENCE, cell, problem, CHECK.name)
 
 
-def _again(cell: Cell, kind: str) -> str:
-    return KINDS.get(kind, SUITES).how_to_run(cell)
+def _to_run_again(refusal: str, cell: Cell, problem: str, kind: str, first: str = "") -> Refusal:
+    command = KINDS.get(kind, SUITES).command_for(cell)
+    fix = f"{first} Run it: {command}".lstrip()
+    return Refusal(refusal, cell.id, problem, fix, command=command)
 
 
 def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
     for kind, status in column.kinds.items():
         if status not in (Status.PASSED, Status.FAILED):
-            fix = _again(cell, kind)
+            needs = ""
             if not column.changed and status is not Status.BROKEN and cell.device.probe:
-                fix = f"It needs a machine with {cell.axes['device']}. {fix}"
+                needs = f"It needs a machine with {cell.axes['device']}."
             # The column's reason is that of its worst kind.
             record = column.records.get(kind)
             reason = record.reason if record else "planned, but no result came"
-            yield Refusal(
-                status, cell.id, column.reason if status is column.status else reason, fix
-            )
+            problem = column.reason if status is column.status else reason
+            yield _to_run_again(status, cell, problem, kind, needs)
     for kind, anew in column.anew.items():
         if anew.problem:
             yield Refusal(EVIDENCE, cell.id, anew.problem, "Sign off where that file is.")
         if anew.awaiting:
             problem = f"the known issues now ask for {plural(len(anew.awaiting), 'more test')}"
-            fix = f"Run only those: {anew.command}" if anew.command else _again(cell, kind)
-            yield Refusal("missing", cell.id, problem, fix, command=anew.command)
+            if anew.command:
+                fix = f"Run only those: {anew.command}"
+                yield Refusal("missing", cell.id, problem, fix, command=anew.command)
+            else:
+                yield _to_run_again("missing", cell, problem, kind)
     awaiting = {test for anew in column.anew.values() for test in anew.awaiting}
     for test, case in sorted(column.cases.items()):
         if test in awaiting:
@@ -174,8 +177,7 @@ def _stale_issues(column: Column, policy: Policy, known: Sequence[Entry]) -> Ite
 def _filtered(cell: Cell, record: Record) -> Iterator[Refusal]:
     if record.filters:
         problem = f"the run was filtered ({'; '.join(record.filters)})"
-        fix = f"It has to run whole. {_again(cell, record.kind)}"
-        yield Refusal("filtered", cell.id, problem, fix)
+        yield _to_run_again("filtered", cell, problem, record.kind, "It has to run whole.")
     for test in record.dropped:
         fix = "Let it run, name it under `deselect` in the matrix, or waive it."
         yield Refusal("filtered", cell.id, "a conftest or plug-in deselected it", fix, test)

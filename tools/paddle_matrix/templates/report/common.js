@@ -4,7 +4,10 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-const wordsOf = (text) => text.toLowerCase().split(/\s+/).filter(Boolean);
+
+// What is searched for stays in the URL, so that it can be sent on.
+const inUrl = () => new URLSearchParams(location.hash.slice(1));
+const putInUrl = (pairs) => history.replaceState(null, "", `#${new URLSearchParams(pairs.filter(([, value]) => value))}`);
 
 function element(tag, text = "", className = "") {
   const node = document.createElement(tag);

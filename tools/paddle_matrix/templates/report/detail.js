@@ -13,12 +13,26 @@ const asLines = (object) =>
     .map(([name, value]) => `${name}: ${typeof value === "object" ? JSON.stringify(value) : value}`)
     .join("\n");
 
+// How to draw each view that led to the present one, for the way back.
+let trail = [];
+
+function visit(draw) {
+  trail = dialog.open ? [...trail, draw] : [draw];
+  draw();
+}
+
+byId("back").addEventListener("click", () => {
+  trail.pop();
+  trail.at(-1)();
+});
+
 function open(title) {
   byId("detail-title").textContent = title;
+  byId("back").hidden = trail.length < 2;
   body.replaceChildren();
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
-  dialog.querySelector("form button").focus();
+  byId("close").focus();
 }
 
 function section(title, text, draw = (each) => element("pre", each)) {
@@ -69,13 +83,26 @@ function listFaults(cells) {
   return faults.size;
 }
 
+// The causes as `check` tells them, with the known issues that it cites.
+function listAdvice(cells) {
+  for (const [title, lines, ids] of data.advice) {
+    if (cells.some(({ id }) => ids.includes(id))) body.append(prose(title, "h3"), ...lines.map((line) => prose(line)));
+  }
+}
+
+function tellScope(cells) {
+  const scopes = cells.map((cell) => cell.scope).filter(Boolean);
+  if (scopes.length) body.append(prose(`${scopes.join(" ")} Only the faults that these meet are shown.`));
+}
+
 function showRelease(release) {
   const cells = data.cells.filter((cell) => cell.axes.paddle === release);
   open(`What does not work on ${release}`);
-  for (const cell of cells.filter(({ status }) => ["failed", "broken", "missing"].includes(status))) {
-    body.append(prose(`${cell.id} is ${cell.status}: ${cell.reason}`));
-  }
-  if (!listFaults(cells)) body.append(element("p", "No known fault showed in its cells."));
+  const red = cells.filter(({ status }) => ["failed", "broken", "missing"].includes(status));
+  for (const cell of red) body.append(prose(`${cell.id} is ${cell.status}: ${cell.reason}`));
+  listAdvice(cells);
+  tellScope(cells);
+  if (!listFaults(cells) && !red.length) body.append(element("p", "No known fault showed in these tests."));
 }
 
 function showProof(cell, record) {
@@ -92,6 +119,8 @@ function showProof(cell, record) {
 function showCell(cell) {
   open(`${cell.id}: ${cell.status}`);
   section("Message", cell.reason, prose);
+  listAdvice([cell]);
+  tellScope([cell]);
   listFaults([cell]);
   section("Repeat it", cell.command, copyable);
   showProof(cell, Object.values(cell.records)[0]);
@@ -126,7 +155,7 @@ function showResult(cell, row) {
   showProof(cell, record);
 }
 
-function showLoads(cell, rows) {
+function showLoads(cell, rows, subject = "") {
   if (rows.length === 1) return showResult(cell, rows[0]);
   const causes = new Map();
   for (const row of rows) {
@@ -135,11 +164,12 @@ function showLoads(cell, rows) {
     causes.set(key, [...(causes.get(key) ?? []), row]);
   }
   const right = rows.filter((row) => outcomeOf(cell, row) === "passed").length;
-  open(`${cell.id}: ${right} of ${plural(rows.length, "load")} passed`);
+  open(`${subject}${cell.id}: ${right} of ${plural(rows.length, "load")} passed`);
   for (const [cause, own] of [...causes].sort(([a], [b]) => !a - !b)) {
     const list = element("ul");
     for (const row of own) {
       list.appendChild(element("li")).append(element("b", outcomeOf(cell, row)), " ", resultLink(data.tests[row], cell, row));
+      if (cause.id) list.lastChild.append(element("div", textsOf(cell, row)[0], "quiet"));
     }
     body.append(cause.id ? describeIssue(cause) : prose(cause || "These gave the right numbers."), list);
   }
@@ -148,10 +178,9 @@ function showLoads(cell, rows) {
 document.addEventListener("click", ({ target }) => {
   const asked = target.closest("button[data-cell], button[data-release]")?.dataset;
   if (!asked) return;
-  if (asked.release) return showRelease(asked.release);
+  if (asked.release) return visit(() => showRelease(asked.release));
   const cell = data.cells.find(({ id }) => id === asked.cell);
   const row = data.tests.indexOf(asked.test);
-  if (asked.rows) showLoads(cell, JSON.parse(asked.rows));
-  else if (row >= 0) showResult(cell, row);
-  else showCell(cell);
+  if (asked.rows) visit(() => showLoads(cell, JSON.parse(asked.rows)));
+  else visit(() => (row >= 0 ? showResult(cell, row) : showCell(cell)));
 });

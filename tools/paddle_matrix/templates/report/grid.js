@@ -32,7 +32,7 @@ function buildFilters() {
 
 // A value that no result has is kept, so that the page shows nothing for it and says why.
 function readUrl() {
-  const chosen = new URLSearchParams(location.hash.slice(1));
+  const chosen = inUrl();
   for (const field of filters.elements) {
     const value = chosen.get(field.name) ?? "";
     if (field.options && ![...field.options].some((option) => option.value === value)) {
@@ -40,14 +40,13 @@ function readUrl() {
     }
     field.value = value;
   }
-  unknownNames = [...chosen.keys()].filter((name) => !filters.elements.namedItem(name));
+  unknownNames = [...chosen.keys()].filter((name) => name !== "operator" && !filters.elements.namedItem(name));
   draw();
   if (!byId("filtered").hidden) byId("all-tests").scrollIntoView();
 }
 
 function writeUrl() {
-  const chosen = [...new FormData(filters)].filter(([, value]) => value);
-  history.replaceState(null, "", `#${new URLSearchParams(chosen)}`);
+  putInUrl([...new FormData(filters), ["operator", inUrl().get("operator")]]);
   unknownNames = [];
   draw();
 }
@@ -64,14 +63,14 @@ function tellFilters() {
   byId("filtered").firstChild.textContent = sentences.join(" ");
 }
 
-// A result's message and known issue, in lower case. Many results share one.
+// A result's message and known issue. Many results share one.
 const searchTexts = new Map();
 function searchText(cell, row) {
   const [message, , , issueId] = cell.details[row] ?? [0, 0, 0, 0];
   const key = `${message} ${issueId}`;
   if (!searchTexts.has(key)) {
     const text = [data.texts[message], ...Object.values(issueOf(data.texts[issueId]) ?? {})].join(" ");
-    searchTexts.set(key, text.toLowerCase().replace(/sigsegv|segfault|segmentation fault/, "sigsegv segfault segmentation fault"));
+    searchTexts.set(key, withNamesOfSignal(plain(text)));
   }
   return searchTexts.get(key);
 }
@@ -79,7 +78,13 @@ function searchText(cell, row) {
 // Changes from the baseline come first, then failures that differ between cells, failures
 // everywhere, other differences, and last what is the same in every cell.
 function chooseRows() {
-  const words = wordsOf(filters.elements.q.value);
+  const { words, isError } = parseQuery(filters.elements.q.value);
+  const fitting = new Map();
+  function isThatError(cell, row) {
+    const message = cell.details[row]?.[0] ?? 0;
+    if (!fitting.has(message)) fitting.set(message, isError(data.texts[message]));
+    return fitting.get(message);
+  }
   const wanted = filters.elements.outcome.value;
   const isWanted = (outcome) => outcome && ({ "": true, different: true, failing: failing.has(outcome) }[wanted] ?? outcome === wanted);
   const ranked = [];
@@ -88,8 +93,9 @@ function chooseRows() {
     for (const cell of cells) outcomes.add(outcomeOf(cell, row));
     outcomes.delete(undefined);
     const differs = outcomes.size > 1;
-    const rest = words.filter((word) => !test.toLowerCase().includes(word));
-    const matches = (cell) => isWanted(outcomeOf(cell, row)) && rest.every((word) => searchText(cell, row).includes(word));
+    const rest = words.filter((word) => !plain(test).includes(word));
+    const hasWords = (cell) => rest.every((word) => plain(cell.id).includes(word) || searchText(cell, row).includes(word));
+    const matches = (cell) => isWanted(outcomeOf(cell, row)) && (hasWords(cell) || isThatError(cell, row));
     if ((wanted === "different" && !differs) || !cells.some(matches)) return;
     const fails = [...outcomes].some((outcome) => failing.has(outcome));
     ranked.push([4 * changed.has(row) + 2 * fails + differs, row]);
@@ -134,33 +140,7 @@ function drawMore() {
   byId("count").textContent = `${shown}, in ${plural(cells.length, "cell")}.`;
 }
 
-function focusSquare(square) {
-  table.querySelector("td[tabindex]")?.removeAttribute("tabindex");
-  square.tabIndex = 0;
-  square.focus();
-}
-
-function openSquare(square) {
-  focusSquare(square);
-  showResult(cells[square.cellIndex - 1], rows[square.parentNode.sectionRowIndex]);
-}
-
-const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-
-table.addEventListener("keydown", (event) => {
-  const square = event.target;
-  const opens = event.key === "Enter" || event.key === " ";
-  if (!opens && !STEPS[event.key]) return;
-  event.preventDefault();
-  if (opens) return openSquare(square);
-  const [down, right] = STEPS[event.key];
-  const line = square.parentNode.sectionRowIndex + down;
-  if (line === table.tBodies[0].rows.length) drawMore();
-  const next = table.tBodies[0].rows[line]?.cells[square.cellIndex + right];
-  if (next?.tagName === "TD") focusSquare(next);
-});
-
-table.addEventListener("click", ({ target }) => target.matches("td") && openSquare(target));
+makeNavigable(table, (down, across) => visit(() => showResult(cells[across], rows[down])), drawMore);
 
 function toSearch() {
   byId("all-tests").scrollIntoView();

@@ -4,6 +4,7 @@ const ROWS_AT_A_TIME = 60;
 const [FIRST_LETTER, STEPS_OF_A_DOUBLING, SHORTEST] = data.scale;
 const RUN_WIDTH = 24;
 const PLOT_HEIGHT = 20;
+const COLOURS = { failing: "failed", flaky: "flaky", slower: "flaky", fixed: "passed", removed: "skipped" };
 let rows = [];
 
 function shape(tag, attributes) {
@@ -14,6 +15,13 @@ function shape(tag, attributes) {
 
 const secondsAt = (durations, run) => SHORTEST * 2 ** ((durations.charCodeAt(run) - FIRST_LETTER) / STEPS_OF_A_DOUBLING);
 const spell = (seconds) => `${Number(seconds.toPrecision(2))} s`;
+
+function nights() {
+  const ends = [...new Set([data.runs[0], data.runs.at(-1)])];
+  const line = element("small", "", "nights quiet");
+  line.append(...ends.map(([name, started]) => element("span", `${name} (${started.slice(0, 10)})`)));
+  return line;
+}
 
 function strip(letters) {
   const line = element("div", "", "strip");
@@ -41,14 +49,15 @@ function plot(letters, durations) {
 function drawMore() {
   const list = byId("strips");
   const start = list.children.length;
-  for (const [cell, test, letters, durations, said, command] of rows.slice(start, start + ROWS_AT_A_TIME)) {
+  for (const [cell, test, letters, durations, said, command, states = []] of rows.slice(start, start + ROWS_AT_A_TIME)) {
     const row = list.appendChild(element("article"));
     const [name, runs, picture] = [element("div"), element("div"), plot(letters, durations)];
     name.append(element("code", test), " ", element("span", cell, "quiet"));
+    for (const state of states) name.append(" ", element("span", state, `state ${COLOURS[state]}`));
     if (said) name.append(element("p", said));
     if (command) name.append(copyable(command));
-    runs.style.maxWidth = `${Math.max(letters.length * RUN_WIDTH, 200)}px`;
-    runs.append(strip(letters), picture, element("small", picture.ariaLabel, "quiet"));
+    runs.style.maxWidth = `${Math.max(letters.length * RUN_WIDTH, 320)}px`;
+    runs.append(nights(), strip(letters), picture, element("small", picture.ariaLabel, "quiet"));
     row.append(name, runs);
   }
   byId("more").hidden = list.children.length >= rows.length;
@@ -56,10 +65,10 @@ function drawMore() {
 }
 
 function search() {
-  const words = wordsOf(byId("search").value);
-  rows = data.rows.filter(([cell, test, , , said = ""]) => {
-    const text = `${cell} ${test} ${said}`.toLowerCase();
-    return words.every((word) => text.includes(word));
+  const { words, isError } = parseQuery(byId("search").value);
+  rows = data.rows.filter(([cell, test, , , said = "", , states = []]) => {
+    const text = withNamesOfSignal(plain(`${cell} ${test} ${said} ${states.join(" ")}`));
+    return words.every((word) => text.includes(word)) || isError(said);
   });
   byId("strips").replaceChildren();
   drawMore();
@@ -69,6 +78,16 @@ for (const [letter, outcome] of Object.entries(data.outcomes)) {
   if (!data.rows.some((row) => row[2].includes(letter))) continue;
   byId("legend").append(element("span", `${data.symbols[outcome]} ${outcome}`, outcome), " ");
 }
-byId("search").addEventListener("input", search);
+
+function readUrl() {
+  byId("search").value = inUrl().get("q") ?? "";
+  search();
+}
+
+byId("search").addEventListener("input", ({ target }) => {
+  putInUrl([["q", target.value]]);
+  search();
+});
 byId("more").addEventListener("click", drawMore);
-search();
+addEventListener("hashchange", readUrl);
+readUrl();
