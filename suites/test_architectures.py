@@ -1,18 +1,13 @@
 """Real networks: eager and static training agree, and so do all ways to load the result."""
 
-import functools
-
-import paddle
 import pytest
 
-from cellkit import compat
 from cellkit.architectures import ARCHITECTURES, onednn, predicting, training
 from cellkit.cell import current_cell
 from cellkit.exporting import assert_reproduces
 from cellkit.loaders import FILE_LOADERS, applies
 from cellkit.loading import load_state_dict
 from cellkit.marks import each_loader
-from cellkit.tensors import call
 
 cpu_only = pytest.mark.skipif(
     not applies("predictor-onednn", current_cell()), reason="this cell has no oneDNN"
@@ -57,14 +52,8 @@ def test_export_predicts_alike(exported, loader, cell):
 
 
 @cpu_only
-def test_resnet_predicts_alike_with_onednn(cell):
-    resnet = ARCHITECTURES["resnet"]
-    eager = training.train_eager(resnet)
-    samples = predicting.expected_predictions(resnet, eager)[:1]
-    layer = training.convert(resnet, eager.layer, cell)
-    layer.eval()
-    with onednn.computing_with_onednn(), compat.proving_graph_mode(cell), paddle.no_grad():
-        assert_reproduces(functools.partial(call, layer), samples, cell)
+def test_resnet_predicts_alike_with_onednn():
+    onednn.assert_predicts_with_onednn("resnet")
 
 
 @cpu_only

@@ -26,7 +26,7 @@ jobs:
       matrix:
         runner: [windows-latest, macos-latest]
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
         with:
@@ -37,6 +37,8 @@ jobs:
       - run: python -m pip install .
       - run: paddle-matrix doctor pir-cpu legacy-cpu
       - run: paddle-matrix run pir-cpu legacy-cpu --results "$RESULTS" -j 2
+      - run: python -m pip install nox && nox -s windows
+        if: ${{ !cancelled() && runner.os == 'Windows' }}
       - run: paddle-matrix grid "$RESULTS" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
         if: always()
       - uses: actions/upload-artifact@v6

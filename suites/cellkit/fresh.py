@@ -39,7 +39,7 @@ class FreshProcess:
         self._folder = tempfile.TemporaryDirectory()
         self._file = Path(self._folder.name, "message")
         self._child: subprocess.Popen[str] | None = None
-        self._output = ""
+        self.output = ""  # of its latest call
 
     def __enter__(self) -> FreshProcess:
         return self
@@ -73,7 +73,7 @@ class FreshProcess:
             errors="replace",
         )
         assert child.stdin and child.stdout
-        self._output = ""
+        self.output = ""
         with contextlib.suppress(BrokenPipeError):  # its output tells how it died
             os.write(child.stdin.fileno(), b"\n")
         for line in child.stdout:
@@ -90,15 +90,15 @@ class FreshProcess:
         return child.returncode
 
     def _show(self, output: str) -> None:
-        self._output += output
+        self.output += output
         print(output, end="", flush=True)  # at once, as the log tells what fell back to the CPU
 
     def _death(self, status: int) -> FreshProcessError:
-        if name := signal_name(status, self._output):
+        if name := signal_name(status, self.output):
             ending = f"died on {name}"
         else:
             ending = f"exited with status {status}" + ("" if status else " before it answered")
-        return FreshProcessError(f"the fresh process {ending}\n{self._output}")
+        return FreshProcessError(f"the fresh process {ending}\n{self.output}")
 
 
 def run_fresh(

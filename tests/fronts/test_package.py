@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from paddle_matrix import __version__
+from paddle_matrix.cli.parser import build_parser
 from paddle_matrix.config.matrix import load_matrix
 from support import AST, make_result, process, write
 
@@ -78,7 +79,9 @@ def test_a_source_stays_text_in_what_init_writes(cli):
 
 def test_version_help_and_completion(cli):
     assert cli("--version").out == f"paddle-matrix {__version__}\n"
-    for command in re.findall(r"(?m)^    ([\w-]+)", cli("--help").out):
+    listed = set(re.findall(r"(?m)^    ([\w-]+)", cli("--help").out))
+    assert listed == build_parser().summaries.keys()
+    for command in listed:
         assert f"examples:\n  paddle-matrix {command}" in cli(command, "--help").out
     script = cli("completion", "bash").out
     assert "--baseline" in script

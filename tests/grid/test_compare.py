@@ -78,3 +78,10 @@ def test_an_unsupported_cell_is_not_paired_with_another_release(cli):
     cli("grid", "-o", "old.json")
     ran = cli("grid", "--baseline", "old.json", "--plan", "pir-cpu-ast-2.6.2", "--format", "json")
     assert changes(ran) == []
+
+
+def test_a_missing_cell_has_not_lost_another_releases_tests(cli):
+    make_result("results", AST, BEFORE)
+    cli("grid", "-o", "old.json")
+    ran = cli("grid", "--baseline", "old.json", "--plan", "pir-cpu-ast-3.2.2", "--format", "json")
+    assert (ran.status, changes(ran)) == (1, [])

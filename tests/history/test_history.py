@@ -73,7 +73,10 @@ def test_five_real_runs(cli, monkeypatch):
     assert (found["breaks"]["failing_since"], found["breaks"]["flips"]) == ("c", 1)
     assert (found["alternates"]["flips"], found["alternates"]["flaky_rate"]) == (4, 0.4)
     assert found["slows"]["slower"] == 10 and found["slows"]["failing_since"] is None
+    assert (found["slows"]["seconds_before"], found["slows"]["seconds_after"]) == (0.03, 0.3)
     said = cli("history", *names).words
+    assert "it took 0.03 s before, and takes 0.3 s now" in said
+    assert "Its latest failure: AssertionError: assert 5 < 3" in said
     assert "It has failed since c. Last good: d, on the same wheel" in said
 
 
@@ -140,6 +143,44 @@ def test_a_store_of_grids_a_copy_and_a_first_run(cli):
     ran = cli("history", "store", first)
     assert (ran.status, "the latest of 2 runs" in ran.words) == (1, True)
     assert f"{SOT} is broken in" in ran.words
+
+
+def test_a_store_may_hold_hidden_files_and_its_own_history(cli):
+    for name in nights(".F"):
+        cli("grid", name, "-o", f"store/{name}.json")
+    write("store/._n1.json", "\0\5\26\7")
+    for _ in range(2):
+        ran = cli("history", "store", "-o", "store/history.json")
+        assert ran.status == 1, ran
+    runs = json.loads(Path("store/history.json").read_text())["runs"]
+    assert [run["id"] for run in runs] == ["n0", "n1"]
+
+
+def test_result_folders_with_one_cell_are_runs_and_others_are_shards(cli):
+    for name in nights(".F"):
+        shutil.move(name, f"store/{name}")
+    assert trends(cli, ["store"])["t0"]["failing_since"] == "n1"
+    make_result("shards/1", AST)
+    make_result("shards/2", SOT)
+    make_result("shards/2", SOT, kind="census")
+    for folder in ("shards", "shards/2"):
+        assert len(cli("history", folder, "--format", "json").json["runs"]) == 1
+
+
+def test_a_filtered_run_does_not_mend_what_it_left_out(cli):
+    paths = nights("..", ".F")
+    make_result("slice", AST, {"a.py::t0": "passed"}, filters=["-k t0"])
+    ran = cli("history", *paths, "slice")
+    assert ran.status == 1 and ran.out.splitlines()[-1].startswith("NOT GREEN in slice")
+    assert "1 failing that it left out" in ran.words
+    make_result("other", SOT)
+    ran = cli("history", *paths, "other")
+    assert ran.status == 0 and "1 last seen failing in cells that it did not run" in ran.words
+
+
+def test_two_runs_show_only_a_large_slowdown(cli):
+    found = trends(cli, nights(*[".."] * 5, seconds=[[0.003, 0.06], [0.2, 2], *[[0.1, 0.1]] * 3]))
+    assert found.keys() == {"t1"}
 
 
 def test_a_grid_of_the_first_release_is_placed_by_its_date(cli):

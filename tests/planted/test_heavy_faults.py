@@ -43,10 +43,7 @@ ARCHITECTURES = {
         "output 1 is off by up to",
     ),
     "export_predicts_alike[bmn-predictor]": ("heavy_faults:executor_swaps_the_last_outputs", None),
-    "resnet_predicts_alike_with_onednn": (
-        "heavy_faults:onednn_flag_is_ignored",
-        "it ran no convolution",
-    ),
+    "resnet_predicts_alike_with_onednn": (IN_CHILDREN, "it ran no convolution"),
 }
 
 CUSTOM_OPS = {

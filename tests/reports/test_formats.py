@@ -42,7 +42,13 @@ def test_text_groups_one_fault_into_one_item_within_100_columns(cli):
     assert ran.out.count("* failed: off by") == 1
     assert "40 times" in ran.out
     assert f"paddle-matrix run {AST} --results results/.repeat -- --only-test" in ran.out
-    assert max(map(cell_len, ran.out.splitlines())) <= 100
+    assert_only_a_word_is_too_long(ran.out.splitlines())
+
+
+def assert_only_a_word_is_too_long(lines):
+    """A command is never broken inside one."""
+    for line in (each.removesuffix(" \\") for each in lines if cell_len(each) > 100):
+        assert len(shlex.split(line)) == 1
 
 
 def test_a_green_cell_shows_its_count_of_known_issues(cli):
@@ -54,7 +60,7 @@ def test_a_green_cell_shows_its_count_of_known_issues(cli):
 @given(st.lists(st.text("a '\"$\\漢*;:#[", min_size=1, max_size=150), min_size=1, max_size=4))
 def test_a_wrapped_command_still_means_the_same_to_a_shell(words):
     lines = document(command_lines(shlex.join(["printf", r"%s\n", *words]), "    ")).splitlines()
-    assert max(map(cell_len, lines)) <= 100
+    assert_only_a_word_is_too_long(lines)
     assert subprocess.check_output(["sh", "-c", "\n".join(lines)], text=True).splitlines() == words
 
 

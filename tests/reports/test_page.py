@@ -1,13 +1,15 @@
 """The HTML grid, in a real browser."""
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from paddle_matrix import reports
 from paddle_matrix.grid.merge import merge
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.results.discovery import find_results
-from paddle_matrix.results.model import Failure, Outcome, Status, Subject, TestResult
+from paddle_matrix.results.model import Failure, IssueNote, Outcome, Status, Subject, TestResult
+from paddle_matrix.shells import forms_of
 from support import AST, SOT, make_result
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
@@ -129,5 +131,104 @@ def test_operators_come_silent_faults_first_and_can_be_searched(show):
     expect(page.locator("#operators thead tr:last-child th")).to_have_count(20)
     page.fill("#operator-search", "Interp")
     expect(names).to_have_text(["zoom"])
-    page.locator("#operators button").last.click()
-    expect(page.locator("#detail-title")).to_have_text("c.py::t[z] in 3.3.1: known")
+    page.locator("#operators td[title]").last.click()
+    title = page.locator("#detail-title")
+    expect(title).to_have_text("zoom through predictor in 3.3.1: 1 of 2 loads passed")
+
+
+@pytest.fixture
+def sliced(show, tmp_path):
+    """A slice of one release's census, in which one operator has two known crashes and a pass."""
+    crash = {"ending": "crashed", "signal": "SIGSEGV"}
+    cases = {
+        f"c.py::t[pool{n}]": replace(
+            census_case("avg_pool2d", "jit", "known", **crash), message="died on SIGSEGV", issue="x"
+        )
+        for n in (1, 2)
+    }
+    cases["c.py::t[pool3]"] = census_case("avg_pool2d", "jit")
+    cases["c.py::t[relu]"] = census_case("relu", "jit")
+    cases["c.py::t[norm]"] = replace(
+        census_case("norm", "executor", "failed", exception="ValueError"),
+        message="ValueError: the index of OP(gather) must be below 12, but got 27 in linear_3.w_0",
+    )
+    notes = [IssueNote("x", "It dies.", "Do not.")]
+    fields = {"kind": "census", "filters": ["-k pool"], "known_issues": notes}
+    make_result(tmp_path / "r", AST, cases, **fields)
+    return show(merge(find_results([str(tmp_path / "r")])))
+
+
+def test_a_slice_says_that_it_is_one(sliced):
+    expect(sliced.locator("#operator-scope")).to_contain_text(f"slice of the census in {AST}")
+    sliced.locator("[data-release='3.3.1']").click()
+    expect(sliced.get_by_role("dialog")).to_contain_text("only a slice: 5 tests of census")
+
+
+def test_a_whole_census_does_not(show, tmp_path):
+    make_result(tmp_path / "r", AST, {"c.py::t": census_case("relu", "jit")}, kind="census")
+    page = show(merge(find_results([str(tmp_path / "r")])))
+    expect(page.locator("#operators td")).to_have_text(["✓"])
+    expect(page.locator("#operator-scope")).to_be_hidden()
+
+
+def test_the_keyboard_opens_all_cases_of_a_square_and_there_is_a_way_back(sliced):
+    sliced.locator("#operator-search").focus()
+    for key in ("Tab", "ArrowDown", "ArrowUp", "ArrowRight", "ArrowLeft", "Enter"):
+        sliced.keyboard.press(key)
+    dialog, back = sliced.get_by_role("dialog"), sliced.locator("#back")
+    expect(dialog.locator("li b")).to_have_text(["known", "known", "passed"])
+    expect(back).to_be_hidden()
+    dialog.get_by_role("button", name="pool2").click()
+    expect(sliced.locator("#detail-title")).to_have_text(f"c.py::t[pool2] in {AST}: known")
+    back.click()
+    expect(dialog.locator("li b")).to_have_count(3)
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("FatalError: `Segmentation fault` is detected by the operating system.", "pool1 pool2"),
+        ("ValueError: the index of OP(gather) must be below 8, but got 9 in conv_1.w_0", "norm"),
+        ("ValueError: the disk of this machine is full", ""),
+        (f"{AST} relu", "relu"),
+        (f"{SOT} relu", ""),
+    ],
+)
+def test_search_takes_a_pasted_error_and_a_cells_name(sliced, query, found):
+    sliced.get_by_label("Text").fill(query)
+    expect(rows(sliced)).to_have_text([f"c.py::t[{name}]" for name in found.split()])
+
+
+def test_both_searches_stay_in_the_url(sliced):
+    sliced.fill("#operator-search", "AvgPool2D")
+    sliced.get_by_label("Text").fill("relu")
+    sliced.reload()
+    expect(sliced.locator("#operators tbody th")).to_have_text(["avg_pool2d"])
+    expect(rows(sliced)).to_have_text(["c.py::t[relu]"])
+    expect(sliced.locator("#filtered span")).to_have_text('Filtered by text "relu". ')
+
+
+def test_copied_goes_back_to_copy(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.locator("#tests td.crashed").click()
+    button = page.locator("dialog .command button")
+    button.click()
+    expect(button).to_have_text("Copied")
+    expect(button).to_have_text("Copy")
+
+
+@pytest.mark.parametrize(
+    "test", ["a.py::t[1, b & c]", 'a.py::t[$x 100% it\'s "so"]', "a.py::模型", "a.py::t[\\]\\"]
+)
+def test_on_windows_the_page_gives_the_commands_that_a_terminal_does(
+    browser, tmp_path, monkeypatch, test
+):
+    make_result(tmp_path / "r", AST, {test: "failed"})
+    grid = merge(find_results([str(tmp_path / "r")]))
+    page = browser.new_page(offline=True, user_agent="Mozilla/5.0 (Windows NT 10.0; Win64; x64)")
+    page.set_content(reports.render(grid, "html"))
+    page.locator("#tests td.failed").click()
+    monkeypatch.setattr("paddle_matrix.system.WINDOWS", True)
+    forms = [form for _, form in forms_of(grid.columns[0].command(test))]
+    assert page.locator("dialog .command pre").all_inner_texts() == forms
+    page.close()

@@ -1,5 +1,6 @@
 """The questions that people bring to the page, at a desk and on a phone, on real results."""
 
+import contextlib
 import json
 import re
 import shlex
@@ -9,12 +10,23 @@ import pytest
 from playwright.sync_api import expect
 
 from paddle_matrix.results.model import Outcome, TestResult
-from support import AST, OLD, SOT, make_result, one_cell_project, tool, write
+from support import (
+    AST,
+    OLD,
+    SOT,
+    keep_releases,
+    make_result,
+    one_cell_project,
+    process,
+    tool,
+    write,
+)
 
 pytestmark = pytest.mark.paddle
 
 FAULTS = "Upsample or same_twice or buffer or memory or (round_trip and mlp)"
 UPSAMPLE = "suites/test_layers.py::test_layer[Upsample-predictor-onednn]"
+NO_FAULT = "No known fault showed"
 WIDTHS = {"desk": 1280, "phone": 390}
 
 
@@ -157,11 +169,19 @@ def test_the_red_page_opens_with_its_causes(visit):
 
 
 @at_each_width
-def test_the_check_page_opens_with_its_table(visit, runs, exported):
+def test_the_check_page_opens_with_its_answer_and_its_table(visit, runs, exported):
     if not (runs / "check.html").exists():
         tool(runs, "check", exported / "pir-3.3.1/upsample", "--on", AST, "-o", "check.html")
     page = visit("check.html")
-    expect(page.locator("h2").first).to_contain_text("Check of")
+    answer, table = page.locator(".answer"), page.locator("h2").first
+    expect(answer).to_contain_text(f"It works on {AST}, through jit")
+    expect(table).to_contain_text("Check of")
+    assert answer.bounding_box()["y"] < table.bounding_box()["y"] < 400
+    expect(page.locator("#causes")).to_contain_text("Other faults may lie behind this one")
+    page.locator("[data-release='3.3.1']").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Known issue onednn-upsample")
+    expect(page.get_by_role("dialog")).not_to_contain_text(NO_FAULT)
+    page.keyboard.press("Escape")
     page.locator(".scroll").first.evaluate("box => box.scrollLeft = 9999")
     expect(page.locator(".plain tbody th").first).to_be_in_viewport(ratio=1)
     page.locator(".plain button.failed").click()
@@ -195,6 +215,59 @@ def test_what_to_do_about_a_refusal_is_in_view(visit, runs):
     assert 0 <= box["x"] <= box["x"] + box["width"] <= page.viewport_size["width"]
 
 
+def test_the_sign_off_page_has_its_overview_on_top_and_commands_that_run(visit, runs):
+    project = runs / "library"
+    one_cell_project(project)
+    write(project / "tests/test_a.py", "def test_it(): pass")
+    make_result(project / "results", SOT)
+    assert tool(project, "signoff", "--policy", "one", "-o", "refused").status == 1
+    page = visit("library/refused/signoff.html")
+    page.get_by_role("button", name="Copy").click()
+    assert (
+        tool(project, *shlex.split(page.evaluate("navigator.clipboard.readText()"))[1:]).status == 0
+    )
+    assert tool(project, "signoff", "--policy", "one", "-o", "approved").status == 0
+    page = visit("library/approved/signoff.html")
+    assert page.locator("h2").all_inner_texts()[:2] == ["Overview", "Wheels"]
+    page.locator("[data-release='3.3.1']").click()
+    expect(page.get_by_role("dialog")).to_contain_text(NO_FAULT)
+
+
+def test_a_missing_cells_command_has_the_runs_options_and_fills_the_gap(visit, runs):
+    write(runs / "mine/test_a.py", "def test_it(): pass")
+    tool(runs, "run", AST, "--plan", SOT, "--suite", "mine", "--results", "half")
+    assert tool(runs, "grid", "half", "-o", "half.html").status == 1
+    page = visit("half.html")
+    page.locator("#overview .status.missing").click()
+    tool(runs, *shlex.split(page.locator("dialog .command pre").inner_text())[1:])
+    assert tool(runs, "grid", "half", "--format", "json").outcomes(SOT) == {"test_it": "passed"}
+
+
+def test_the_operator_table_has_what_the_suites_found(visit):
+    page = visit("green.html", "#operator=upsample")
+    expect(page.locator("#operators td.known")).to_have_text(["E"])
+    expect(page.locator("#operator-scope")).to_be_visible()
+
+
+@at_each_width
+def test_the_explanation_opens_with_a_summary_and_has_its_cure_once(visit, runs, exported):
+    folder = runs / "explained"
+    if not folder.exists():
+        folder.mkdir()
+        with contextlib.chdir(folder):
+            keep_releases("3.0.0", "3.3.1")
+        route = ["--on", AST, "--loader", "predictor-onednn"]
+        assert tool(folder, "explain", exported / "pir-3.3.1/upsample", *route).status == 0
+    page = visit("explained/explanation/explanation.html")
+    expect(page.locator("#summary")).to_contain_text("nearest_interp is to blame")
+    expect(page.locator(".command.code")).to_have_count(1)
+    expect(page.locator("#summary .command.code")).to_be_in_viewport()
+    expect(page.locator("main")).to_contain_text("Its file cannot be read on pir-cpu-ast-3.0.0")
+    script = shlex.split(page.locator(".command:not(.code) pre").inner_text())
+    if page.viewport_size["width"] == WIDTHS["desk"]:
+        assert "NotImplementedError" in process(script, folder).err
+
+
 @at_each_width
 def test_history_has_a_strip_and_a_plot_for_each_test(visit, runs):
     tool(runs, "history", "green.json", "red", "-o", "history.html")
@@ -203,5 +276,11 @@ def test_history_has_a_strip_and_a_plot_for_each_test(visit, runs):
     expect(first).to_contain_text(UPSAMPLE)
     expect(first.locator(".strip span")).to_have_text(["✓", "✗"])
     assert first.locator("polyline").get_attribute("points").count(",") == 4
+    expect(first.locator(".state")).to_have_text("failing")
+    expect(first.locator(".nights span")).to_have_text([re.compile("^green "), re.compile("^red ")])
+    expect(first).to_contain_text("Its latest failure: NotImplementedError")
+    page.fill("#search", "failing")
+    page.reload()
+    expect(page.locator("#strips article")).to_have_count(1)
     page.fill("#search", "mlp-jit sot")
     expect(page.locator("#strips article")).to_have_count(1)

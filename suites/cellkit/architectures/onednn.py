@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
-import os
+import functools
 import re
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 import paddle
 
 from cellkit import compat
-from cellkit.architectures import ARCHITECTURES, training
+from cellkit.architectures import ARCHITECTURES, predicting, training
 from cellkit.cell import current_cell
-from cellkit.fresh import run_fresh
+from cellkit.exporting import assert_reproduces
+from cellkit.fresh import FreshProcess
+from cellkit.tensors import call
 
-_RAN_A_CONVOLUTION = re.compile(rb"^(onednn|dnnl)_verbose,.*\bexec,cpu,convolution,", re.MULTILINE)
-_STDOUT = 1
+T = TypeVar("T")
+
+_RAN_A_CONVOLUTION = re.compile(r"^(onednn|dnnl)_verbose,.*\bexec,cpu,convolution,", re.MULTILINE)
 
 # Paddle's faults in training depend on the instruction set, and on what freed memory still holds.
 _ONE_WAY_OF_FAILING = {
@@ -26,31 +28,43 @@ _ONE_WAY_OF_FAILING = {
 }
 
 
-@contextlib.contextmanager
-def computing_with_onednn() -> Iterator[None]:
-    """Paddle may ignore the flag in silence, so this requires a convolution in oneDNN's own log."""
-    set_verbose = ctypes.CDLL(compat.onednn_library()).dnnl_set_verbose
-    flags = paddle.get_flags(compat.onednn_flags())
-    with tempfile.TemporaryFile() as log:
-        with contextlib.ExitStack() as undo:
-            stdout = os.dup(_STDOUT)
-            undo.callback(os.close, stdout)
-            undo.callback(os.dup2, stdout, _STDOUT)
-            undo.callback(paddle.set_flags, flags)
-            undo.callback(set_verbose, 0)
-            os.dup2(log.fileno(), _STDOUT)
-            paddle.set_flags(dict.fromkeys(flags, True))
-            set_verbose(1)
-            yield
-        log.seek(0)
-        if not _RAN_A_CONVOLUTION.search(log.read()):
-            raise AssertionError("oneDNN is switched on, but it ran no convolution")
+def assert_predicts_with_onednn(name: str) -> None:
+    _in_a_fresh_process(_predict, name, {})
 
 
 def train_with_onednn(name: str) -> training.Record:
-    return run_fresh(_train, name, env=_ONE_WAY_OF_FAILING)
+    """In a fresh process also because the backward pass can abort it."""
+    return _in_a_fresh_process(_train, name, _ONE_WAY_OF_FAILING)
+
+
+def _in_a_fresh_process(work: Callable[[str], T], name: str, env: Mapping[str, str]) -> T:
+    """Paddle may ignore the flag in silence, so this requires a convolution in oneDNN's own log.
+
+    On Windows that goes to the output which the process started with, whatever is redirected later.
+    """
+    with FreshProcess(env) as process:
+        result = process.call(work, name)
+        if not _RAN_A_CONVOLUTION.search(process.output):
+            raise AssertionError("oneDNN is switched on, but it ran no convolution")
+    return result
+
+
+def _switch_on() -> None:
+    paddle.set_flags(dict.fromkeys(paddle.get_flags(compat.onednn_flags()), True))
+    ctypes.CDLL(compat.onednn_library()).dnnl_set_verbose(1)
+
+
+def _predict(name: str) -> None:
+    architecture, cell = ARCHITECTURES[name], current_cell()
+    eager = training.train_eager(architecture)
+    samples = predicting.expected_predictions(architecture, eager)[:1]
+    layer = training.convert(architecture, eager.layer, cell)
+    layer.eval()
+    _switch_on()
+    with compat.proving_graph_mode(cell), paddle.no_grad():
+        assert_reproduces(functools.partial(call, layer), samples, cell)
 
 
 def _train(name: str) -> training.Record:
-    with computing_with_onednn():
-        return training.train_static(ARCHITECTURES[name], current_cell()).record
+    _switch_on()
+    return training.train_static(ARCHITECTURES[name], current_cell()).record

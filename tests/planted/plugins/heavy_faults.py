@@ -44,7 +44,7 @@ def executor_swaps_the_last_outputs(patch):
     _after(patch, paddle.static.Executor, "run", lambda out: out and out.insert(-1, out.pop()))
 
 
-def onednn_flag_is_ignored(patch):
+def _onednn_flag_is_ignored(patch):
     def set_flags(real, flags):
         real({name: value for name, value in flags.items() if "dnn" not in name})
 
@@ -106,6 +106,7 @@ def _loaded_weight_off_by_a_thousandth(patch):
 
 
 IN_CHILDREN = [
+    _onednn_flag_is_ignored,
     _executor_falls_back_to_the_cpu,
     _data_loader_feeds_the_cpu,
     _stream_guard_does_nothing,

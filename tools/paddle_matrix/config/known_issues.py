@@ -207,7 +207,7 @@ def _vague(matcher: IssueMatcher) -> Iterator[tuple[str, str]]:
         for name in EVIDENCE[matcher.outcome]:
             if getattr(matcher, name) is None:
                 yield name, f"is missing. Add it: outcome {matcher.outcome!r} needs it."
-    if matcher.frame and raises and "std::exception" not in (matcher.message or ""):
+    if matcher.frame and raises and not re.search("std::exception|Unknown", matcher.message or ""):
         yield "frame", "is for a crash or a hang, or a bare std::exception. Use `message`."
     if matcher.mismatch and not raises:
         yield "mismatch", "is for wrong outputs. Remove it, or use the outcome 'failed'."

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from paddle_matrix.faults.baseline import margin_of
+from paddle_matrix.faults.matching import system_of
 from paddle_matrix.faults.signature import PARTICULARS, signature_of
 from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import FAILING, Record, Result, TestResult
@@ -22,6 +23,12 @@ class Sighting(NamedTuple):
     test: str
     record: Record
     case: TestResult
+
+    @property
+    def cell(self) -> dict[str, str]:
+        """With its system, so that what is listed for another never loosens Linux's entries."""
+        system = system_of(self.record.observed)
+        return self.record.axes | ({"system": system} if system not in ("", "linux") else {})
 
     @property
     def fault(self) -> Fault | None:
@@ -155,7 +162,7 @@ class _Suspects:
 
 def places_of(sightings: Sequence[Sighting]) -> Iterator[Keys]:
     """Tests that fail in the same cells go together, so that none is listed where it passes."""
-    axes = {each.record.id: each.record.axes for each in sightings}
+    axes = {each.record.id: each.cell for each in sightings}
     cells: dict[tuple[str, str], list[str]] = {}
     for test, record, case in sightings:
         cells.setdefault((test, case.subject.writer), []).append(record.id)

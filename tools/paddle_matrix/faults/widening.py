@@ -91,7 +91,7 @@ def _places(group: Sequence[tuple[Sighting, KnownIssue]]) -> Iterator[Keys]:
     for sighting, matcher in group:
         subject = sighting.case.subject
         if subject.case in matcher.cases and subject.loader and not subject.writer:
-            by_case.setdefault((subject.case, subject.loader), []).append(sighting.record.axes)
+            by_case.setdefault((subject.case, subject.loader), []).append(sighting.cell)
         else:
             by_test.append(sighting)
     loaders: dict[tuple[str, str], list[str]] = {}

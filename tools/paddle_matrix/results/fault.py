@@ -21,7 +21,7 @@ _NATIVE_STACK = re.compile(r"C\+\+ Traceback \(most recent call last\):\n-+\n((?
 _PASS = re.compile(r"\b(?!IrAnalysis|PatternRewrite)([A-Z]\w+Pass)::")
 _PYTHON_FRAME = re.compile(r'File "(?:.*[/\\])?(.+)", line \d+ in (\S+)')
 # All that Python is told of an exception that is not Paddle's own. Its log names the operator.
-_BARE_EXCEPTION = "std::exception"
+_BARE_EXCEPTION = re.compile("std::exception|Unknown exception")  # the second on Windows
 _RAISING_OPERATOR = re.compile(r"\] (\S+) raises an exception")
 
 
@@ -93,7 +93,7 @@ class Fault(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
 
     def with_operator_from(self, log: str) -> "Fault":
         """Gives a bare `std::exception` the operator that raised it, as its frame."""
-        if self.ended_process or _BARE_EXCEPTION not in self.text:
+        if self.ended_process or not _BARE_EXCEPTION.search(self.text):
             return self
         return replace(self, frames=tuple(_RAISING_OPERATOR.findall(log)[-1:]))
 

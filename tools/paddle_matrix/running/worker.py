@@ -24,8 +24,13 @@ _DYING_SECONDS = 10.0
 _GLANCE_SECONDS = 3.0
 _PYTEST_FRAME = re.compile(r'(?m)^  File ".*[/\\](_pytest|pluggy|cellkit[/\\]harness)[/\\].*\n')
 # What faulthandler writes first.
-_FATAL = re.compile(r"Fatal Python error: (.*)")
-_SIGNALS = {"Segmentation fault": "SIGSEGV", "Aborted": "SIGABRT", "Bus error": "SIGBUS"}
+_FATAL = re.compile(r"(?:Fatal Python error|Windows fatal exception): (.*)")
+_SIGNALS = {
+    "Segmentation fault": "SIGSEGV",
+    "access violation": "SIGSEGV",
+    "Aborted": "SIGABRT",
+    "Bus error": "SIGBUS",
+}
 
 
 @dataclasses.dataclass(frozen=True)
