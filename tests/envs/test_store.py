@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -13,7 +14,7 @@ from paddle_matrix.envs import install, resolving, store, uv
 from paddle_matrix.envs.failures import InstallError
 from paddle_matrix.envs.indexes import uv_settings
 from paddle_matrix.envs.machine import find_interpreter
-from support import make_wheel, write
+from support import make_wheel, write, write_matrix
 
 PYTHONS = tuple(f"3.{minor}" for minor in range(11, 20))
 COMPILING = install._COMPILING
@@ -167,3 +168,11 @@ def test_the_packages_of_a_checkout_that_is_gone_are_removed(tmp_path):
     gone, kept = overlay_of("gone"), overlay_of("kept")
     shutil.rmtree(tmp_path / "gone")
     assert [path.exists() for path in (overlay_of("new"), gone, kept)] == [True, False, True]
+
+
+def test_a_candidates_environment_is_listed_with_its_label(cli):
+    matrix = write_matrix().read_text()
+    write("matrix.toml", re.sub(r"(?ms)^packages = \[\n.*?^\]", "packages = []", matrix, count=1))
+    wheel = make_wheel("dist", "paddlepaddle", "0.0.0")
+    cli("run", "pir-cpu-ast-rc1", "--wheel", wheel, "--label", "rc1")
+    assert cli("envs").out.endswith("  labelled rc1\n")

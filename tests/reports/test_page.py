@@ -164,7 +164,18 @@ def test_a_slice_says_that_it_is_one(sliced):
     expect(sliced.get_by_role("dialog")).to_contain_text("only a slice: 5 tests of census")
 
 
-def test_a_whole_census_does_not(show, tmp_path):
+def test_the_death_of_a_tests_child_is_listed_among_the_crashes(show, tmp_path):
+    message = "FreshProcessError: the fresh process died on SIGABRT"
+    case = TestResult(
+        Outcome.KNOWN, message, issue="x", failure=Failure("call", "FreshProcessError")
+    )
+    make_result(tmp_path / "r", AST, {"a.py::t": case}, known_issues=[IssueNote("x", "a", "b")])
+    page = show(merge(find_results([str(tmp_path / "r")])))
+    page.locator("[data-release='3.3.1']").click()
+    expect(page.locator("dialog h3")).to_have_text(["Crashes and hangs: 1 known fault"])
+
+
+def test_a_whole_census_is_not_called_a_slice(show, tmp_path):
     make_result(tmp_path / "r", AST, {"c.py::t": census_case("relu", "jit")}, kind="census")
     page = show(merge(find_results([str(tmp_path / "r")])))
     expect(page.locator("#operators td")).to_have_text(["✓"])

@@ -26,6 +26,7 @@ PARTS = {
     "setup": running.cold_setup,
     "cell": running.warm_cell,
     "parallel": running.parallel,
+    "first": running.first_run,
     "crash": crashing.crash,
     "failures": failing.failures,
     "census": census.census,

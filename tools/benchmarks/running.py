@@ -101,16 +101,28 @@ def warm_cell(folder: Path) -> Iterator[Figure]:
 
 
 def parallel(folder: Path) -> Iterator[Figure]:
-    def matrix(jobs: str, *more: str) -> float:
-        options = ["-j", jobs, "--results", str(folder / jobs), *more]
-        return measure([*NOX, "-s", "matrix", "--", *options], resources.ROOT).wall
+    two, one = _against_one_at_a_time("matrix", ["-j", "2"], folder)
+    yield Figure("The warm CPU matrix with `-j 2` against `-j 1`", two, one, "s", 1 / 1.6)
+
+
+def first_run(folder: Path) -> Iterator[Figure]:
+    default, one = _against_one_at_a_time("pir-cpu", [], folder)
+    yield Figure("A warm `nox -s pir-cpu` against the same with `-j 1`", default, one, "s", 0.65)
+
+
+def _against_one_at_a_time(session: str, options: list[str], folder: Path) -> tuple[float, float]:
+    def seconds(name: str, *more: str) -> float:
+        command = [*NOX, "-s", session, "--", "--results", str(folder / name), *more]
+        return measure(command, resources.ROOT).wall
+
+    def outcomes(name: str) -> list[object]:
+        measure([*TOOL, "grid", name, "-o", f"{name}.json"], folder)
+        tests = json.loads((folder / f"{name}.json").read_bytes())["tests"]
+        return [test["outcomes"] for test in tests]
 
     # Installs, and the compiled operators, are paid for before the clock starts.
-    matrix("2", "-k", "test_relu_on_plugin and eager")
-    two, one = matrix("2"), matrix("1")
-    for jobs in "12":
-        measure([*TOOL, "grid", jobs, "-o", f"{jobs}.json"], folder)
-    grids = [json.loads((folder / f"{jobs}.json").read_bytes())["tests"] for jobs in "12"]
-    if [test["outcomes"] for test in grids[0]] != [test["outcomes"] for test in grids[1]]:
-        raise SystemExit("-j 1 and -j 2 gave different outcomes, so their times do not compare.")
-    yield Figure("The warm CPU matrix with `-j 2` against `-j 1`", two, one, "s", 1 / 1.6)
+    seconds("warm", *options, "-k", "test_relu_on_plugin and eager")
+    ours, one = seconds("ours", *options), seconds("one", "-j", "1")
+    if outcomes("ours") != outcomes("one"):
+        raise SystemExit("The two runs gave different outcomes, so their times do not compare.")
+    return ours, one

@@ -7,6 +7,8 @@ from enum import IntEnum
 from paddle_matrix.grid.model import Column
 from paddle_matrix.results.model import Outcome, TestResult
 
+_DEATH_OF_A_CHILD = "FreshProcessError: the fresh process "  # as `cellkit.fresh` tells of it
+
 
 class Severity(IntEnum):
     """From the worst, which is the one that nobody is told of."""
@@ -38,6 +40,6 @@ def faults_in(column: Column) -> list[ShownFault]:
 
 
 def _severity(case: TestResult) -> Severity:
-    if case.ended_process:
+    if case.ended_process or case.message.startswith(_DEATH_OF_A_CHILD):
         return Severity.FATAL
     return Severity.SILENT if case.failure and case.failure.is_silent else Severity.RAISED
