@@ -143,7 +143,7 @@ def test_a_paddlex_folder_brings_its_shapes_and_its_route(cli, models, name, out
     assert len(ran.json["tests"]) == 5
     assert ran.test("predictor-paddlex")["outcomes"] == {OLD: "skipped", AST: outcome}
     assert "x float32 [1, 4, 7, 7] and [1, 4, 8, 8] and [2, 4, 7, 7]." in ran.out
-    assert "also lists [1, 4, 4000, 4000], which only --shape would run" in ran.out
+    assert "also lists [1, 4, 4000, 4000], which is too large to try by default" in ran.words
     named = cli("check", "pir/outputs/open", "--on", AST, "--loader", "jit", *JSON)
     assert list(named.outcomes()) == ["jit"]
 

@@ -69,7 +69,8 @@ def test_an_open_batch_changes_between_the_runs(cli, models):
     found = red(cli("check", "pir/outputs/cumulative", "--on", AST, *JSON))
     assert list(found) == ["predictor-onednn"]
     assert (
-        "It fails on sample 2 (x [2, 4]), also when that runs alone." in found["predictor-onednn"]
+        "It fails on sample 2 (x [2, 4]), also with no sample before it."
+        in found["predictor-onednn"]
     )
     pinned = cli("check", "pir/outputs/cumulative", "--on", AST, "--shape", "x=1,4")
     assert (pinned.status, "Only one size was tried for" in pinned.words) == (0, True)
@@ -77,7 +78,7 @@ def test_an_open_batch_changes_between_the_runs(cli, models):
 
 def test_a_fault_at_a_second_size_is_told_from_one_of_that_size(cli, models):
     ran = cli("check", "legacy/outputs/pyramid", "--on", OLD, *ONEDNN)
-    assert "It fails on sample 2 (x [2, 4, 179, 179]) only after the earlier ones" in ran.words
+    assert "It fails on sample 2 (x [2, 4, 179, 179]) only after the earlier samples" in ran.words
     assert "known issue onednn-adaptive-pooling-keeps-window" in ran.words
 
 

@@ -123,4 +123,4 @@ def test_a_route_is_not_green_before_its_rounding_is_measured(observed):
 def test_nothing_is_green_without_a_reference(observed):
     seen = observed({JIT: Fault("crashed", "died", stage="load"), PREDICTOR: RIGHT})
     assert verdict_of(seen, JIT).fault.outcome == "crashed"
-    assert "no reference does" in verdict_of(seen, PREDICTOR).doubt.text
+    assert "no reference outputs" in verdict_of(seen, PREDICTOR).doubt.text

@@ -101,7 +101,10 @@ def test_a_matrix_in_forward_is_not_sent(cli, two_releases, ir, cell):
     given = ["--loader", "predictor-custom", "--predictor", "own.py"]
     given += ["--input", f"x={ir}/planted/x.npy"]
     ran = cli("explain", f"{ir}/planted/projected", "--on", cell, *given)
-    assert "none of yours remain" in ran.words and "(assign_value, for a constant)" in ran.out
+    assert (
+        "none of yours remain" in ran.words
+        and "(assign_value, which only makes a constant)" in ran.out
+    )
     [graph] = files_that_hold_any(Path(ir, "planted/projected"))
     assert Path("explanation/matmul", graph).is_file()
     assert files_that_hold_any(Path("explanation")) == set()

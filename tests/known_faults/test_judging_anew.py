@@ -40,7 +40,7 @@ def test_a_new_entry_counts_at_once_and_the_files_stay(cli, outcome):
     name_in_matrix()
     grid = cli("grid")
     assert grid.status == 0
-    assert "judged by today's known issues: 1 known, stored as failed" in grid.words
+    assert "judged by today's known issues: 1 changed from failed to known" in grid.words
     [cell] = cli("grid", "--format", "json").json["cells"]
     assert cell["judged_anew"]["suites"]["stored"] == {BAD: "failed"}
     assert cli("signoff", "--policy", "one").status == 0

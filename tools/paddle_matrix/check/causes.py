@@ -119,9 +119,9 @@ class ExportResult(RouteResult):
             return ""
         name = samples.name(verdict.run)
         if verdict.fails_alone is False:
-            return f"It fails on {name} only after the earlier ones, and not when that runs alone."
+            return f"It fails on {name} only after the earlier samples have run, and not by itself."
         return f"It fails on {name}" + (
-            ", also when that runs alone." if verdict.fails_alone else "."
+            ", also with no sample before it." if verdict.fails_alone else "."
         )
 
 

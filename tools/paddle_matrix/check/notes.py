@@ -21,7 +21,10 @@ def notes_on(examination: Examination) -> Iterator[str]:
     yield from _about_inputs(examination)
     yield from _about_outputs(examination)
     if reference and not model.expect and ALL_LOADERS[reference.route.loader].optimises:
-        yield "Warning: the reference's loader rewrites the graph, so it may be the wrong one."
+        yield (
+            "Warning: the reference's loader optimises the graph, so its own outputs may be wrong. "
+            "To be sure, leave out --reference, or name the loader `jit` in it."
+        )
     if needs_tensors(model.export.graph):
         yield (
             "The Predictor's arrays carry no int16, bfloat16 or complex numbers, "
@@ -67,8 +70,9 @@ def _about_inputs(examination: Examination) -> Iterator[str]:
     ]
     if unchanged and examination.seen.whole.expected:
         yield (
-            f"Only one size was tried for the open dimension {some_of(unchanged)}, counted from 0. "
-            "Some faults show only when a size changes. If yours do, give --shape or --input again."
+            f"Only one size was tried for dimension {some_of(unchanged)} (the first is 0). "
+            "Some faults show only when a size changes between runs. If your sizes vary, "
+            "add a --shape or an --input with another size."
         )
     for run in (run for run, sample in enumerate(samples.runs) if sample.spread):
         yield f"Values from 0 to 1 left outputs almost constant, so {samples.name(run)} was added."
@@ -80,8 +84,9 @@ def _about_outputs(examination: Examination) -> Iterator[str]:
         places = [str(p) for p, each in enumerate(graph.outputs) if each in split.tail.outputs]
         operators = sorted({each.name for each in split.at})
         yield (
-            f"The scores behind output {' and '.join(places)} were compared too: "
-            f"{plural(len(split.head.outputs), 'tensor')}, before {some_of(operators)}."
+            f"A fault might not show in output {' and '.join(places)}, so the check also compared "
+            f"the scores inside the model: {plural(len(split.head.outputs), 'tensor')}, "
+            f"taken before {some_of(operators)}."
         )
     limits, expected = seen.tolerance.limits(graph), seen.whole.expected or ()
     outputs = load_arrays(expected[0]) if expected else []
@@ -94,4 +99,7 @@ def _about_outputs(examination: Examination) -> Iterator[str]:
         elif limit and not limit.scaled and output.dtype.kind == "f" and output.size:
             largest = float(np.abs(numbers_of(output)).max())
             if largest <= _TELLING_MARGIN * limit.atol:
-                yield f"Warning: output {place} is at most {largest:.2g}, which --atol swamps."
+                yield (
+                    f"Warning: output {place} is at most {largest:.2g}, which is so small that "
+                    "wrong values could pass. Give a smaller --atol."
+                )

@@ -160,8 +160,8 @@ class _Preparation:
         akin = [*found.methods, *filter(None, [found.twin])]
         if others := [str(each.shown) for each in akin if each.shown not in self._everything]:
             yield (
-                f"Not checked: {some_of(others)}, perhaps of the same export. "
-                "Give the folder for all."
+                f"Not checked: {some_of(others)}, which may belong to the same export. "
+                "To check every graph file, give the folder that holds them."
             )
 
     def _meant(self, option: str, text: str) -> tuple[list[str], str]:
@@ -243,7 +243,10 @@ def _listed_shapes(about: PaddleXModel, graph: Graph, remarks: list[str]) -> lis
         remarks.append(f"The shapes are from {about.file}.")
     for sample in (each for each in samples if each not in taken):
         large = max(sample, key=math.prod)
-        remarks.append(f"{about.file} also lists {list(large)}, which only --shape would run.")
+        remarks.append(
+            f"{about.file} also lists {list(large)}, which is too large to try by default. "
+            "To try it, give it with --shape."
+        )
     return [Given(each, shape) for own in taken for each, shape in zip(listed, own, strict=True)]
 
 

@@ -216,7 +216,10 @@ class CheckReport:
         if isinstance(first, ExportResult) and any(each.issues for each in cause.results):
             lines.append("Other faults may lie behind this one, so check again after a workaround.")
         if isinstance(first, ExportResult) and first.may_be_misfed:
-            lines.append("No route runs on these inputs. Do they suit it? See --shape and --input.")
+            lines.append(
+                "No route runs on these inputs, so they may not suit the model. "
+                "Give the sizes that you use with --shape, or real data with --input."
+            )
         if first.verdict.doubt and first.verdict.doubt.advice:
             lines.append(first.verdict.doubt.advice)
         return Advice(

@@ -143,7 +143,10 @@ class SourceExamination:
     def _about_weights(self) -> str:
         if self.model.weights:
             return f"Its weights are from {self.model.request.weights}."
-        return "No --weights were given, so every cell had the same seeded ones."
+        return (
+            "No --weights were given, so every cell used the same stand-in weights, made with a "
+            "fixed random seed. To check your trained model, give --weights FILE."
+        )
 
     # The verdicts
 

@@ -14,8 +14,9 @@ ROUNDS = 3
 _NOTABLY_SLOWER = 1.2
 
 _LEGEND = (
-    f"Each route ran alone, in {ROUNDS} processes, and the routes took turns. The spread is the "
-    "middle half of the warm passes over all the samples, per run. Memory is the process's peak."
+    f"The routes took turns, and each was timed alone in {ROUNDS} processes. The median is the "
+    "time of one run after warming up, and half of the measured times lie within the spread. "
+    "Memory is the most that the process used."
 )
 
 
@@ -150,7 +151,7 @@ def timing_table(timed: Sequence[Timed], *, with_models: bool) -> Table:
         for each in timed
     ]
     header = ["", "loader", "median", "spread", "load", "memory", ""]
-    slower = " Slower means than the fastest cell with that loader, beyond the noise."
+    slower = " A route is marked slower if another cell is clearly faster with the same loader."
     return Table("Speed", header, rows, _LEGEND + slower * any(each.slower for each in timed))
 
 

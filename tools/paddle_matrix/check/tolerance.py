@@ -67,7 +67,8 @@ class Tolerance:
         return [self.own.get(each) or self.general or of_dtype.get(each) for each in graph.outputs]
 
     def in_words(self, graph: Graph) -> str:
-        said = [str(each or "what rounding can move each value") for each in self.limits(graph)]
+        measured = "set for each value by how far rounding can move it"
+        said = [str(each or measured) for each in self.limits(graph)]
         if len(set(said)) == 1:
             return said[0]
         return "; ".join(f"for output {place}, {each}" for place, each in enumerate(said))

@@ -165,7 +165,8 @@ def _doubt(seen: Observations, route: Route, scores: Judgement | None) -> Doubt 
             why = f"it runs, but {seen.old_release} gives no outputs to compare with"
             return unproved(why, "Give a later --from, or check one release alone with --on.")
         if reference is None:
-            return unproved("it runs, but no reference does", _FIND_A_REFERENCE)
+            why = "it runs, but there are no reference outputs to compare with"
+            return unproved(why, _FIND_A_REFERENCE)
         if not (reference.witness or are_independent(route, reference.route)):
             why = "it runs, but no independent route gives the same outputs"
             return unproved(why, _FIND_A_REFERENCE)

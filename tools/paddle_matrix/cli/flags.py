@@ -126,16 +126,19 @@ def add_model_options(parser: Parser, *, with_cells: bool) -> None:
     if with_cells:
         add_reference("--reference", metavar="CELL:LOADER", help="whose outputs are right")
     add_list(add, "--loader", "NAME", "only these, such as jit, predictor-paddlex or onnx")
-    add("--predictor", type=Path, metavar="FILE.py", help="a route set up by its configure(config)")
-    add_list(add, "--rtol", "[N=]R", "for all outputs, or output N; default: measured rounding")
-    add_list(add, "--atol", "[N=]A", "with only one of the two, the other is 1e-4 or 1e-5")
+    settings = "also try the Predictor with your settings, from this file's configure(config)"
+    add("--predictor", type=Path, metavar="FILE.py", help=settings)
+    rtol = "the relative tolerance of all outputs, or of output N; default: based on rounding"
+    add_list(add, "--rtol", "[N=]R", rtol)
+    atol = "the absolute tolerance; if you give only one, the other is --rtol 1e-4 or --atol 1e-5"
+    add_list(add, "--atol", "[N=]A", atol)
 
 
 def add_training(parser: Parser) -> None:
     add, function = parser.add_argument, "FILE.py:FUNCTION"
     add("--train", action="store_true", help="for a source: also resume and fine-tune training")
-    add("--optimizer", metavar=function, help="from the parameters to your optimizer")
-    add("--loss", metavar=function, help="from the outputs to your loss")
+    add("--optimizer", metavar=function, help="takes the parameters, and returns your optimizer")
+    add("--loss", metavar=function, help="takes the model's outputs, and returns your loss")
     add("--optimizer-state", type=Path, metavar="FILE", help="a .pdopt to go on from")
 
 

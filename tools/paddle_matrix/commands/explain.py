@@ -30,8 +30,9 @@ from paddle_matrix.running.calls import CellCalls
 from paddle_matrix.running.findings import Broken
 
 _AS_EXPORTED = (
-    "Every route that was tried agrees on its export, and only eager mode differs. So the fault "
-    "came in with the export, and its files cannot show where; or it is intermittent."
+    "The test's export gives the same outputs on every route that was tried, and only eager mode "
+    "differs. So either the fault came in with the export, or it shows only in some runs. To find "
+    "where an export goes wrong, give `explain` the model's source, as in net.py:build."
 )
 
 

@@ -58,8 +58,10 @@ def kept_export(test: str, cell: Cell, where: CellOptions, scratch: Path) -> Kep
             f"--test: it came out {case.outcome} in {cell.id}, with nothing to explain."
         )
     raise NoExport(
-        f"--test: it came out {case.outcome} ({case.message}), but left no export to cut: it did "
-        f"not load one of up to {MAX_SIZE_OF_ONE // MIB} MiB through the table of loaders."
+        f"--test: the test's outcome is `{case.outcome}` ({case.message}), but it left no model "
+        "that `explain` can use. A model is kept only if the test runs it with one of this "
+        f"tool's loaders, and it takes at most {MAX_SIZE_OF_ONE // MIB} MiB with its inputs. "
+        "Export the model yourself, and run `paddle-matrix explain PATH`."
         + (f" It is the known issue {case.issue}." if case.issue else "")
     )
 

@@ -72,8 +72,9 @@ def propose(paths: Sequence[str], options: KnownIssueOptions) -> str:
     drafts, unlistable = drafts_of(others, results, [entry.issue.id for entry in entries])
     for offer in offers:
         failures = plural(len(offer.sightings), "failure")
-        say(f"{offer.issue.id} is listed already: widened, for {failures}.")
-    say(f"{plural(len(drafts), 'draft')}, for {plural(sum(e.count for e in drafts), 'failure')}.")
+        say(f"{offer.issue.id} is listed already, and is widened to cover {failures}.")
+    new = f"{plural(len(drafts), 'draft')}, for {plural(sum(e.count for e in drafts), 'failure')}"
+    say(f"New faults: {new if drafts else 'none'}.")
     uncovered = [f"{each.test} in {each.record.id}" for each in unlistable]
     for column in grid.columns:
         if not column.records:

@@ -126,9 +126,10 @@ class Prover:
         if not seen.whole.expected or not (self.model.expect or (reference and reference.witness)):
             why = next((f": {each.message}" for each in self.original.failures), "")
             raise Refused(
-                f"The original fails, or two loaders disagree on it, in {cells}, so there is "
-                f"nothing to prove a conversion against{why}. Run `paddle-matrix check` on it, and "
-                "name a release on which it works with --on."
+                f"In {cells}, the original model fails or two loaders disagree on it{why}. "
+                "So there are no right outputs to compare a converted model with. Run "
+                "`paddle-matrix check` on the original to find a release on which it works, "
+                "then give that release to `convert` with --on."
             )
         if reference and not self.model.expect:
             seen.runs.setdefault(reference.route, reference.ran)  # only its fresh runs are used

@@ -61,7 +61,7 @@ def _about_script(finding: ExportFinding) -> Iterator[str]:
     else:
         yield "Warning: this script did not fail in that way. The fault may need other weights."
     if not finding.is_self_contained:
-        yield "It imports your source and holds no copy, so attach its code to a bug report."
+        yield "The script imports your source, so attach that to a bug report too."
     if finding.is_private:
         folder = relative(finding.script.parent)
         yield f"Its folder, `{folder}`, has your inputs and is PRIVATE. Do not post it."

@@ -35,14 +35,20 @@ MAX_FAULTS = 8  # on one route
 
 _SAMPLED_STEPS = 3
 _VANISHED = (
-    "It did not fail again once the graph was written anew with the same operators, or the "
-    "reference did not run that. The fault may be intermittent, or lie in the files' layout."
+    "`explain` works on a rewritten copy of the model. That copy did not fail in the same way, "
+    "or the reference could not run it. The fault may come and go, or depend on how the original "
+    "files are written. Run `paddle-matrix check` again to see whether it comes back."
 )
 _NO_REFERENCE = (
-    "No route without passes gives the expected outputs either. So the fault came in with the "
-    "export, and its files cannot show where; or --expect is not of these inputs."
+    "The model does not give the expected outputs even with no optimisation passes. Check that "
+    "the outputs in --expect belong to these inputs. If they do, the fault arose while the model "
+    "was exported. To find where, give `explain` the model's source, as in net.py:build."
 )
-_NO_PLAIN_ROUTE = "No route without passes gives sound outputs, so no piece can be compared."
+_NO_PLAIN_ROUTE = (
+    "To find the faulty operators, `explain` needs a route that runs the model correctly with no "
+    "optimisation passes, and it found none. If the model works on another release, add that "
+    "release with --on."
+)
 
 
 class Inquiry:

@@ -48,7 +48,9 @@ def _parts(finding: Finding, explanation: Explanation) -> Iterator[str]:
     yield from wrap("Where: " + " ".join(wording.where(finding, explanation.size)), "   ")
     for each, line in [*wording.operators(finding.graph).items()][:_MAX_LISTED]:
         is_step = each in finding.failing.steps
-        yield from wrap(line if is_step else f"({each.name}, for a constant)", "     ", "    ")
+        yield from wrap(
+            line if is_step else f"({each.name}, which only makes a constant)", "     ", "    "
+        )
     if len(finding.graph.operators) > _MAX_LISTED:
         yield "     and more: the page has them all"
     yield from wrap("Why: " + " ".join(wording.why(finding)), "   ")

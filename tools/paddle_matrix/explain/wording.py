@@ -135,7 +135,7 @@ def why(finding: Finding) -> Iterator[str]:
         cured_by = (
             " and ".join(f"`{p}`" for p in c.passes) or _setting(c.setting) for c in finding.cures
         )
-        yield f"It is right without {', or without '.join(cured_by)}."
+        yield f"The fault goes away without {', or without '.join(cured_by)}."
     else:
         yield "No optimisation pass or setting makes the difference."
     for state, sentence in _RELEASES.items():
@@ -155,12 +155,12 @@ def what_to_do(finding: Finding) -> str:
         if not finding.failing.under_test.expected:
             return "No workaround was found: no route runs the model, so none could be proved."
         return f"No workaround was found, of {finding.workarounds_tried} that were tried."
-    said = "With this the whole model is right"
+    said = "With this workaround the whole model gives the right numbers"
     if workaround.latency is None:
         return f"{said}."
     said += f", and takes {milliseconds(workaround.latency)} ms a run"
     before = workaround.latency_before
-    return f"{said}, against {milliseconds(before)} ms without." if before else f"{said}."
+    return f"{said}, against {milliseconds(before)} ms without it." if before else f"{said}."
 
 
 def upstream(finding: Finding) -> Iterator[str]:
@@ -178,13 +178,14 @@ def upstream(finding: Finding) -> Iterator[str]:
     if finding.own_values:
         folder = relative(finding.script.parent)
         yield (
-            f"These are still your own, or computed from yours: {_listed(finding.own_values)}. "
+            f"The fault needs these values, which come from yours: {_listed(finding.own_values)}. "
             f"So the small model and its script are PRIVATE, in `{folder}`. "
-            "Do not post that folder. The folder to send has only the report and the draft."
+            "Do not post that folder. The folder to send has only the bug report, and a draft of "
+            "a known issue."
         )
         return
-    yield "Its weights, constants and inputs are seeded: none of yours remain."
-    names = "Names, shapes, axes and the operators' switches are as in your model"
+    yield "The small model has random weights, constants and inputs, so none of yours remain."
+    names = "It still has your model's names, shapes, axes and operator options"
     yield names + (", and your settings are there too." if finding.route.script else ".")
 
 

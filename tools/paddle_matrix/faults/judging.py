@@ -98,7 +98,7 @@ class Judge:
             departures = [self._departure(attempt, issue, fault) for issue in issues]
             if all(departures):
                 changed = f"the known fault {issues[-1].id} has changed: {departures[-1]}"
-                message = one_line(f"{changed}. {fault.message}")
+                message = one_line(f"{changed}. Now: {fault.message}")
                 return replace(result(Outcome.FAILED, fault, issues[-1].id), message=message)
         issue = explained[0][1][0]
         varies = issue.intermittent or self._baseline.varies(attempt.test, issue)

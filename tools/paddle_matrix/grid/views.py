@@ -167,7 +167,7 @@ def judged_anew(columns: Sequence[Column], *, with_commands: bool = True) -> Ite
                 for test, before in anew.stored.items()
                 if before and test not in anew.awaiting
             )
-            if said := [f"{count} {now}, stored as {was}" for (was, now), count in steps.items()]:
+            if said := [f"{n} changed from {was} to {now}" for (was, now), n in steps.items()]:
                 yield f"{name} was judged by today's known issues: {'; '.join(said)}."
             if anew.awaiting and with_commands:
                 lacking = plural(len(anew.awaiting), "test")

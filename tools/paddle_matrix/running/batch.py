@@ -171,8 +171,9 @@ def _still_valid(
             valid[cell.id] = rejudged(result, run.job.known_issues, run.job.issues_digest)
         elif insist and not result.record.obstacle:
             raise UsageError(
-                f"--failed: {run.folder(cell)} cannot be added to, as {change}. "
-                f"Run it whole, without --failed. It came from: " + pasteable(result.record.command)
+                f"--failed: the result in {run.folder(cell)} cannot be reused, because {change}. "
+                "Run the whole cell again, without --failed. That result came from: "
+                + pasteable(result.record.command)
             )
     return valid
 

@@ -62,7 +62,10 @@ def as_text(decision: Decision) -> str:
     for sentence in views.judged_anew(decision.columns, with_commands=False):
         lines += terminal.wrap(printable_name(sentence))
     if decision.absent:
-        lines += terminal.wrap(f"Not here, so known by hash alone: {some_of([*decision.absent])}")
+        lines += terminal.wrap(
+            "The tests used files that are not here, so sign-off could not check whether they "
+            f"have changed: {some_of([*decision.absent])}"
+        )
     return terminal.document([*lines, "", *terminal.wrap(headline(decision))])
 
 

@@ -150,7 +150,7 @@ def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
             yield Refusal("off-label", cell.id, case.message, fix, test)
         elif case.withheld:
             names = ", ".join(case.withheld)
-            problem = f"it skipped ({case.message}) where {names} was set, but kept out of the cell"
+            problem = f"it skipped ({case.message}). {names} was set, but kept out of the cell"
             fix = f"Add {names} to `pass_env` in the matrix, and run the cell again; or waive it."
             yield Refusal("skipped", cell.id, problem, fix, test)
 

@@ -48,8 +48,8 @@ def requirements_of(
     name = name or (next(iter(policies)) if len(policies) == 1 else "release")
     if not policies:
         raise UsageError(
-            f"{matrix.path}: policy: there is none. For one that requires every cell, add the "
-            "lines [policy.release] and cells = {}."
+            f"{matrix.path} has no policy, so sign-off does not know which results to require. "
+            "To require every cell, add the line `[policy.release]`, and below it `cells = {}`."
         )
     if name not in policies:
         raise UsageError(f"{matrix.path}: policy.{name}: no such policy. {suggest(name, policies)}")

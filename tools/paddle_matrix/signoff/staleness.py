@@ -49,7 +49,7 @@ class CurrentInputs:
         if record.quick and not self._matrix.is_quick:
             yield "it ran the quick plan, and this sign-off is for the whole one"
         elif record.matrix_digest != KINDS[record.kind].matrix_digest(self._plan_of(record), cell):
-            yield f"it ran under another matrix: {self._matrix.path} now defines it otherwise"
+            yield f"it ran with other settings than the matrix in {self._matrix.path} has now"
         yield from self._other_wheel(cell, record)
 
     def _plan_of(self, record: Record) -> Matrix:
