@@ -10,13 +10,14 @@ from cellkit.cases.case import CENSUS, VARIANT
 from cellkit.cases.formula import Formula
 from cellkit.cases.gradients import assert_same_gradients
 from cellkit.cases.last_export import LastExport
-from cellkit.cases.variants import WITH_VARIANTS as CASES
+from cellkit.cases.variants import with_variants
 from cellkit.cell import current_cell
 from cellkit.exchange import written_by_all
 from cellkit.jobs import load_samples, parameters
 from cellkit.loaders import ALL_LOADERS, GRADIENT, OTHER_FORMAT, applies
 from cellkit.tolerances import assert_runs_alike
 
+CASES = with_variants()
 CELL = current_cell()
 LOADERS = [name for name in parameters()["loaders"] if applies(name, CELL)]
 NOTES = Path(parameters()["notes"], CELL.id)

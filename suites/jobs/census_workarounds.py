@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from cellkit.cases.formula import formula
-from cellkit.cases.variants import WITH_VARIANTS
+from cellkit.cases.variants import with_variants
 from cellkit.compare import assert_outputs_match, tolerance_for
 from cellkit.jobs import parameters
 from cellkit.loaders import FILE_LOADERS, applies
@@ -50,7 +50,7 @@ if PLANNED:  # or pytest makes up one test, and skips it
         if not applies(loader, cell):
             pytest.skip("this wheel lacks the loader")
         cure, example = planned["cure"], formula(planned["example"])
-        case = formula(cure["model"]) if cure["model"] else WITH_VARIANTS.get(name, example)
+        case = formula(cure["model"]) if cure["model"] else with_variants().get(name, example)
         key = cure["model"] or name
         if key not in exports:
             samples = case.export(cell, tmp_path / "model")

@@ -1,5 +1,10 @@
+import numpy as np
 import paddle
 from paddle import nn
+
+
+def trained_values(layer):
+    return sum(each.numpy().size for each in layer.parameters())
 
 
 def reproduce(folder, workaround):
@@ -7,7 +12,9 @@ def reproduce(folder, workaround):
     net(paddle.ones([1, 4]))
     if workaround:
         nn.utils.remove_weight_norm(net)
-    expected = sorted(each.shape for each in net.parameters())
+    expected = trained_values(net)
     paddle.jit.save(net, str(folder / "net"), [paddle.static.InputSpec([None, 4])])
-    loaded = sorted(each.shape for each in paddle.jit.load(str(folder / "net")).parameters())
-    assert loaded == expected, f"the export has parameters of {loaded}, and the layer of {expected}"
+    loaded = paddle.jit.load(str(folder / "net"))
+    np.testing.assert_allclose(
+        trained_values(loaded), expected, err_msg="values that training moves"
+    )

@@ -3,17 +3,16 @@ import paddle
 from paddle import nn
 
 
-class Tanh(paddle.autograd.PyLayer):
+class Square(paddle.autograd.PyLayer):
     @staticmethod
     def forward(ctx, x):
-        y = paddle.tanh(x)
-        ctx.save_for_backward(y)
-        return y
+        ctx.save_for_backward(x)
+        return x * x
 
     @staticmethod
     def backward(ctx, upstream):
-        (y,) = ctx.saved_tensor()
-        return upstream * (1 - y * y)
+        (x,) = ctx.saved_tensor()
+        return upstream * 2 * x
 
 
 class Net(nn.Layer):
@@ -22,7 +21,7 @@ class Net(nn.Layer):
         self.hidden, self.head = nn.Linear(4, 4), nn.Linear(4, 2)
 
     def forward(self, x):
-        return self.head(Tanh.apply(self.hidden(x)))
+        return self.head(Square.apply(self.hidden(x)))
 
 
 def reproduce(folder, workaround):

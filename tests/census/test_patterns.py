@@ -20,7 +20,7 @@ SOUND = (
 EXPORTING = f"""
 import contextlib, json, pathlib
 import pytest
-from cellkit.cases import CASES
+from cellkit.cases.variants import with_variants
 from cellkit.cases.formula import formulas
 
 def test_export(cell):
@@ -28,7 +28,7 @@ def test_export(cell):
     sound.export(cell, pathlib.Path(cell.ir, "sound", "model"))
     for name in json.loads(pathlib.Path("cases.json").read_text()):
         with contextlib.suppress(Exception, pytest.skip.Exception):  # as in the other format
-            CASES[name].export(cell, pathlib.Path(cell.ir, name, "model"))
+            with_variants()[name].export(cell, pathlib.Path(cell.ir, name, "model"))
 """
 SHOWINGS = [
     matcher

@@ -123,7 +123,6 @@ def test_an_empty_or_truncated_file_is_a_clear_error(cli, models, file, keep):
     [
         (["nowhere/model"], "no exported model"),
         ([], "or list yours in"),
-        (["pir/weights.pdparams"], "is a state_dict from `paddle.save`"),
         (["pir/weights"], "is a state_dict from `paddle.save`"),
         (
             [

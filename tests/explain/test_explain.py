@@ -165,7 +165,7 @@ def test_the_command_that_check_prints_leaves_a_folder_to_send(cli, two_releases
     assert {path: path.read_bytes() for path in Path("pir/constant").iterdir()} == before
     [folder] = filter(Path.is_dir, Path("out").iterdir())
     # As its reader runs it: from anywhere, with nothing of the tool's.
-    [(python, script)] = re.findall(r"(\S+) (\S+reproduce.py)\n", ran.out)
+    [(python, script)] = re.findall(r"(\S+)[ \\\n]+(\S+reproduce.py)\n", ran.out)
     cured = [python, Path(script).absolute(), "--workaround"]
     assert process(cured, "/", {"PATH": os.environ["PATH"]}).status == 0
     report = (folder / "bug-report.md").read_text()

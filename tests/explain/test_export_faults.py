@@ -56,7 +56,8 @@ def test_its_script_fails_until_the_source_is_mended(cli, sources):
     ran = cli("check", "net.py:gate", "--on", OLD, *JIT, "--input", "x=x.npy")
     ran = cli(*commands_in(ran.out)[0])
     assert f"at {sources('# in place')}: `y.add_(x)`" in ran.words and "It was run" in ran.words
-    [command] = [line.split() for line in ran.out.splitlines() if line.endswith("reproduce.py")]
+    lines = ran.out.replace("\\\n", "").splitlines()
+    [command] = [line.split() for line in lines if line.endswith("reproduce.py")]
     assert command[1].startswith("explanation-private/")  # it has the user's inputs
     assert not [*Path("explanation").rglob("*.npz")]
     edit("net.py", "y.add_(x)", "y = y + x")

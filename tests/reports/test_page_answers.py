@@ -182,6 +182,7 @@ def test_the_check_page_opens_with_its_answer_and_its_table(visit, runs, exporte
     expect(page.get_by_role("dialog")).to_contain_text("Known issue onednn-upsample")
     expect(page.get_by_role("dialog")).not_to_contain_text(NO_FAULT)
     page.keyboard.press("Escape")
+    page.evaluate("scrollTo(0, 0)")
     page.locator(".scroll").first.evaluate("box => box.scrollLeft = 9999")
     expect(page.locator(".plain tbody th").first).to_be_in_viewport(ratio=1)
     page.locator(".plain button.failed").click()
@@ -281,6 +282,7 @@ def test_history_has_a_strip_and_a_plot_for_each_test(visit, runs):
     expect(first).to_contain_text("Its latest failure: NotImplementedError")
     page.fill("#search", "failing")
     page.reload()
-    expect(page.locator("#strips article")).to_have_count(1)
+    states = page.locator("#strips article .state").all_inner_texts()
+    assert states == ["failing"] * page.locator("#strips article").count() != []
     page.fill("#search", "mlp-jit sot")
     expect(page.locator("#strips article")).to_have_count(1)

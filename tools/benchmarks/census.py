@@ -15,7 +15,8 @@ from paddle_matrix.results.model import Result
 # The same exports, loads and comparisons, with no pytest, no supervision and no results.
 _BARE_LOOP = """
 import json, os, pathlib, sys, tempfile
-from cellkit.cases.variants import WITH_VARIANTS as CASES
+from cellkit.cases.variants import with_variants
+CASES = with_variants()
 from cellkit.cell import current_cell
 from cellkit.loaders import FILE_LOADERS
 from cellkit.tolerances import assert_runs_alike

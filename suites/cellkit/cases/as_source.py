@@ -8,7 +8,7 @@ import numpy as np
 import paddle
 
 from cellkit.cases.formula import Formula
-from cellkit.cases.variants import WITH_VARIANTS
+from cellkit.cases.variants import with_variants
 
 _BUILD = """
 
@@ -28,10 +28,10 @@ from cellkit.cases import CASES
 
 def write(test: str, folder: str) -> str | None:
     """As net.py, net.pdparams and inputs-N.npz. Returns its dtype, or None if there is no case."""
-    names = [name for name in WITH_VARIANTS if f"[{name}-" in test or f"[{name}]" in test]
+    names = [name for name in with_variants() if f"[{name}-" in test or f"[{name}]" in test]
     if not names:
         return None
-    case = WITH_VARIANTS[name := max(names, key=len)]
+    case = with_variants()[name := max(names, key=len)]
     if isinstance(case, Formula):
         head, body = case.source.text, "net = Net()"
         body += f"\n    net.to(dtype={case.dtype!r})" if case.casts_weights else ""

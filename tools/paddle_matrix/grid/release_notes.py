@@ -36,9 +36,11 @@ def fault_changes(
     for old, new in pairs:
         for test in sorted(old.cases.keys() | new.cases.keys()):
             _add(histories, old.cases.get(test), new.cases.get(test), new.id)
-    found = [
+    changes = (
         _change(key, each, notes) for key, each in histories.items() if each.before + each.after
-    ]
+    )
+    # An unlisted failure is reported as one anyway, and has no name to be listed under here.
+    found = [each for each in changes if each.id or each.change != NOT_COMPARED]
     return sorted(found, key=lambda each: (FAULT_CHANGES.index(each.change), each.id, each.summary))
 
 

@@ -40,6 +40,7 @@ QUICK = (
     "getitem+sparse_coo_tensor+sin+divide+values(t(((0,1))),row,~2,s,s)",
     "greater_than+nonzero+getitem+gather+neg(x,row,99,~,0,1,x)",
     "hypot(x,y)-float64",
+    "histogram_bin_edges(x,4)",
     "interpolate(img,(9,4),mode=nearest)",
     "kl_div(x,unit,batchmean)",
     "kthvalue(odd,3,1,keepdim=True)",
@@ -57,6 +58,7 @@ QUICK = (
     "multiply+setitem(x,1,0.1,k,~,1~3,k)-bfloat16",
     "multiply+take(x,i,3,mode=wrap)",
     "nanmedian(x,1)",
+    "neg(x,3)",
     "overlap_add(seq,2)-complex64",
     "pad(x,(0,1,2,1),value=0.1)",
     "randn+add((6),x)",
@@ -71,4 +73,11 @@ QUICK = (
     "sum(x,1,dtype=float64)",
     "trapezoid(x_N,dx=0.3)",
     "where(mask,0.1,x)-bfloat16",
+)
+
+# Of these it is the variant, with computed operands, that shows a fault.
+WITH_QUICK_VARIANTS = (
+    "abs+neg+abs+clip(x,scalar,scalar)",
+    "addmm(y,x,mat)",
+    "getitem+householder_product(tall,row,~4)",
 )
