@@ -27,7 +27,7 @@ class ShownFault:
 
 
 def faults_in(column: Column) -> list[ShownFault]:
-    """The worst first, and among those the most widespread."""
+    """The worst first, and among those the most widespread, and then the most wrong."""
     counts: Counter[str] = Counter()
     worst: dict[str, tuple[Severity, str]] = {}
     for test, case in column.cases.items() if Outcome.KNOWN in column.counts else ():
@@ -36,7 +36,12 @@ def faults_in(column: Column) -> list[ShownFault]:
             here = _severity(case), test
             worst[case.issue] = min(worst.get(case.issue, here), here)
     found = [ShownFault(name, level, counts[name], test) for name, (level, test) in worst.items()]
-    return sorted(found, key=lambda each: (each.severity, -each.count, each.issue))
+
+    def rank(fault: ShownFault) -> tuple[int, int, float, str]:
+        error = column.cases[fault.test].largest_error or 0.0
+        return fault.severity, -fault.count, -error, fault.issue
+
+    return sorted(found, key=rank)
 
 
 def _severity(case: TestResult) -> Severity:
