@@ -8,12 +8,14 @@ import subprocess
 import sys
 import textwrap
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 
 from paddle_matrix.shells import forms_of
 
+ROOT = Path(__file__).parents[2]
 CELL = "pir-cpu-ast-3.3.1"
 
 ENDINGS = """
@@ -118,7 +120,7 @@ class TestAUsersSuite:
 
 class TestTheBuiltInSuites:
     def test_a_slice_with_known_faults_is_green_and_signs_nothing_off(self, folder):
-        run = f'paddle-matrix run {CELL} -- -k "leaky_relu or (round_trip and (mlp or lstm))"'
+        run = f'paddle-matrix run {CELL} -- -k "leaky_relu or over_time_in_the_predictor"'
         assert in_cmd(run, folder).returncode == 0
         found = outcomes(folder, "results").values()
         assert {test["outcomes"][CELL] for test in found} == {"passed", "known"}
@@ -149,6 +151,10 @@ class TestAKilledRunner:
 
 @pytest.fixture(scope="class")
 def checked(folder):
+    """On a matrix of one release, or `explain` would install the others."""
+    matrix = (ROOT / "examples/release-signoff/matrix.toml").read_text("utf-8")
+    older = re.compile(r'\[\[release\]\]\nversion = "3.2.2"\n.*\n')
+    (folder / "matrix.toml").write_text(older.sub("", matrix), "utf-8")
     assert in_cmd(with_suite(folder, SAVES_A_MODEL), folder).returncode == 0
     return in_cmd(f'paddle-matrix check "我的 模型" --on {CELL}', folder)
 
