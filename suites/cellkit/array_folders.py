@@ -5,6 +5,7 @@ The tool reads this file too, so it imports only numpy.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def save(folder: Path, arrays: Iterable[Array]) -> Path:
 def load(folder: Path) -> list[Array]:
     """Writing to them leaves the files as they are."""
     files = sorted(folder.glob("*.npy"), key=lambda file: int(file.stem))
+    if os.name == "nt":  # where nobody can delete a file while it is mapped
+        return [np.load(file) for file in files]
     return [np.asarray(np.load(file, mmap_mode="c")) for file in files]
 
 
