@@ -124,7 +124,7 @@ def test_paddle_runs_a_graph_whose_every_constant_is_seeded(cli, models, file, c
 def test_values_that_the_fault_needs_go_into_a_private_folder(cli, two_releases):
     given = ["--input", "x=pir/planted/x.npy", "-o", "sent/out"]
     ran = cli("explain", "pir/planted/softplus", "--on", AST, *ONEDNN, *given)
-    assert "computed from yours: `softplus.threshold`, `x`." in ran.words, ran
+    assert "come from yours: `softplus.threshold`, `x`." in ran.words, ran
     assert "PRIVATE, in `sent/out-private/softplus`. Do not post that folder." in ran.words
     assert "threshold=(private)" in ran.words and "output # is off by up to # in" in ran.words
     assert "Its script was run: it fails, and passes with --workaround." in ran.words
@@ -247,7 +247,7 @@ def test_a_fault_of_the_export_itself_is_unexplained(cli, models):
     given = ["--input", "x=pir/x.npy", "--expect", "pir/wrong.npz", "--loader", "predictor"]
     ran = cli("explain", "pir/conv", "--on", AST, *given)
     assert ran.status == 1
-    assert "the fault came in with the export" in ran.words and "UNEXPLAINED" in ran.out
+    assert "the fault arose while the model was exported" in ran.words and "UNEXPLAINED" in ran.out
 
 
 def test_a_red_tests_export_is_kept_and_the_grid_leads_to_it(cli, two_releases):
