@@ -51,7 +51,7 @@ def test_a_conftest_that_drops_a_file_is_refused(cli, how):
 )
 def test_the_matrix_may_ask_for_it(cli, asked):
     edit("matrix.toml", "schema = 1\n", f"schema = 1\n{asked}\n")
-    assert f"1 deselected as asked in {AST}: {BAD}" in cli("run", AST).words
+    assert f"1 deselected by your options or matrix.toml in {AST}: {BAD}" in cli("run", AST).words
     assert refusals(cli) == []
 
 

@@ -195,5 +195,5 @@ def test_the_converters_faults_are_cited_and_paddles_loaders_are_not_advised(cli
         each for each in commands_in(ran.out) if each[:2] == ["explain", "norm/model.json"]
     ]
     explained = cli(*command)
-    assert "group_norm(" in explained.out and "Its script was run: it fails" in explained.words
+    assert "group_norm(" in explained.out and "The script reproduces the fault" in explained.words
     assert "jit.load" not in ran.out + explained.out + explained.err

@@ -127,7 +127,7 @@ def test_values_that_the_fault_needs_go_into_a_private_folder(cli, two_releases)
     assert "come from yours: `softplus.threshold`, `x`." in ran.words, ran
     assert "PRIVATE, in `sent/out-private/softplus`. Do not post that folder." in ran.words
     assert "threshold=(private)" in ran.words and "output # is off by up to # in" in ran.words
-    assert "Its script was run: it fails, and passes with --workaround." in ran.words
+    assert "The script reproduces the fault, and passes with --workaround." in ran.words
     assert "sent/out-private/softplus/reproduce.py\n" in ran.out
     assert files_that_hold_any(Path("sent/out-private")) >= {"model.json", "inputs-0.npz"}
     assert Path("sent/out-private/.gitignore").read_text() == "*\n"
@@ -161,7 +161,7 @@ def test_the_command_that_check_prints_leaves_a_folder_to_send(cli, two_releases
     ran = cli(*command, "-o", "out")
     assert "It takes 2 runs of one loaded model to show" in ran.words
     assert '     config.delete_pass("constant_folding_pass")\n' in ran.out
-    assert "Its script was run: it fails, and passes with --workaround." in ran.words
+    assert "The script reproduces the fault, and passes with --workaround." in ran.words
     assert {path: path.read_bytes() for path in Path("pir/constant").iterdir()} == before
     [folder] = filter(Path.is_dir, Path("out").iterdir())
     # As its reader runs it: from anywhere, with nothing of the tool's.

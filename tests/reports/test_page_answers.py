@@ -177,7 +177,7 @@ def test_the_check_page_opens_with_its_answer_and_its_table(visit, runs, exporte
     expect(answer).to_contain_text(f"It works on {AST}, through jit")
     expect(table).to_contain_text("Check of")
     assert answer.bounding_box()["y"] < table.bounding_box()["y"] < 400
-    expect(page.locator("#causes")).to_contain_text("Other faults may lie behind this one")
+    expect(page.locator("#causes")).to_contain_text("This fault may hide others")
     page.locator("[data-release='3.3.1']").click()
     expect(page.get_by_role("dialog")).to_contain_text("Known issue onednn-upsample")
     expect(page.get_by_role("dialog")).not_to_contain_text(NO_FAULT)
@@ -263,7 +263,9 @@ def test_the_explanation_opens_with_a_summary_and_has_its_cure_once(visit, runs,
     expect(page.locator("#summary")).to_contain_text("nearest_interp is to blame")
     expect(page.locator(".command.code")).to_have_count(1)
     expect(page.locator("#summary .command.code")).to_be_in_viewport()
-    expect(page.locator("main")).to_contain_text("Its file cannot be read on pir-cpu-ast-3.0.0")
+    expect(page.locator("main")).to_contain_text(
+        "The small model cannot be loaded on pir-cpu-ast-3.0.0"
+    )
     script = shlex.split(page.locator(".command:not(.code) pre").inner_text())
     if page.viewport_size["width"] == WIDTHS["desk"]:
         assert "NotImplementedError" in process(script, folder).err

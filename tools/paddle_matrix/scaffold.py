@@ -66,7 +66,7 @@ def create_project(
     releases = load_matrix(resources.DEFAULT_MATRIX).file.release
     checks = list(_check_entries(folder, [each.version for each in releases]))
     if checks and not (folder / "matrix.toml").exists():
-        say(f"matrix.toml gets a [[check]] entry for {plural(len(checks), 'export')}: nox -s check")
+        say(f"matrix.toml gets a [[check]] entry for {plural(len(checks), 'export')}.")
     matrix = _whole_matrix(bool(checks)) if full else _short_matrix(folder, checks)
     files = {
         "matrix.toml": f"{matrix}\n{_render('checks.toml.in', checks=checks)}",

@@ -38,7 +38,7 @@ def _setting(examination: Examination) -> Iterator[str]:
     inputs = (f"{e.name} {e.dtype} {own}" for e, own in zip(graph.inputs, shapes, strict=True))
     yield f"Inputs: {'; '.join(inputs) or 'none'}."
     yield f"Outputs: {some_of([each.description for each in graph.outputs], 8)}."
-    yield f"Each route ran {len(samples.files)} times."
+    yield f"The model ran {len(samples.files)} times in each loader of each cell."
     if examination.reference_name is None:
         yield "No reference ran, so nothing is green."
         return

@@ -214,7 +214,7 @@ class CheckReport:
                     f"It may be the known issue {issue.id}: {issue.summary} {issue.workaround}"
                 )
         if isinstance(first, ExportResult) and any(each.issues for each in cause.results):
-            lines.append("Other faults may lie behind this one, so check again after a workaround.")
+            lines.append("This fault may hide others. Apply a workaround, then check again.")
         if isinstance(first, ExportResult) and first.may_be_misfed:
             lines.append(
                 "No route runs on these inputs, so they may not suit the model. "

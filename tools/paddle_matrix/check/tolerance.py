@@ -67,7 +67,7 @@ class Tolerance:
         return [self.own.get(each) or self.general or of_dtype.get(each) for each in graph.outputs]
 
     def in_words(self, graph: Graph) -> str:
-        measured = "set for each value by how far rounding can move it"
+        measured = "each value may differ by its estimated rounding error"
         said = [str(each or measured) for each in self.limits(graph)]
         if len(set(said)) == 1:
             return said[0]

@@ -106,7 +106,7 @@ def _hand_over(
     if isinstance(original, SourceModel):
         weights = original.request.weights
         whose = (
-            f"the weights of {weights.name}" if weights else "the weights that it was built with"
+            f"the weights of {weights.name}" if weights else "the weights that its source gave it"
         )
         changes = [Change("", "", f"exported in {prover.target.id}, with {whose}"), *changes]
         own_files += [weights] if weights else []

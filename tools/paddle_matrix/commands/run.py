@@ -94,8 +94,8 @@ def _what_it_found(grid: Grid, options: RunOptions) -> list[Advice]:
     silent = [each.issue for each in faults if each.severity is Severity.SILENT]
     fatal = sum(each.severity is Severity.FATAL for each in faults)
     found = Advice(
-        f"{column.id} met {plural(len(faults), 'known fault')} of Paddle: {len(silent)} with a "
-        f"wrong result and no warning, and {fatal} with a crash or a hang.",
+        f"{column.id} met {plural(len(faults), 'known fault')} of Paddle. Of those, {len(silent)} "
+        f"gave a wrong result with no warning, and {fatal} crashed or hung.",
         [f"{name}: {grid.known_issues[name].summary}" for name in silent[:_FAULTS_NAMED]],
         [],
     )

@@ -70,12 +70,14 @@ class ConversionReport:
             ]
             for each in self.routes
         ]
-        lines += ["", f"Right on {self.target}, through:"]
+        lines += ["", f"It gives the right numbers on {self.target} with these loaders:"]
         lines += table([["", "largest error", "original's time", "new time"]], rows)
         lines += wrap(
             f"Compared with the outputs of {self.reference}, on {'; '.join(self.samples)}."
         )
-        lines += wrap("The original is timed on its own release, if that loader runs it there.")
+        lines += wrap(
+            "The original was timed on its own release. `-` means that it did not run there."
+        )
         lines += wrap(self._training)
         lines += wrap(f"Copied too: {some_of([*self.copied], 20)}.") if self.copied else []
         return document([*lines, "", f"{self.status.upper()}: {self.model}"])
@@ -87,7 +89,7 @@ class ConversionReport:
         if self.gradients is None:
             return "It cannot be trained: a backward pass through `jit.load` fails."
         reached = f"gradients reach {self.gradients.reached} of its"
-        start = "It can still be trained" if self.trainable else "It is for inference only"
+        start = "It can be trained" if self.trainable else "It is for inference only"
         return f"{start}: {reached} {plural(self.gradients.parameters, 'parameter')}."
 
 

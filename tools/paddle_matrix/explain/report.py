@@ -59,7 +59,7 @@ def _parts(finding: Finding, explanation: Explanation) -> Iterator[str]:
     if finding.workaround and not repeated:  # never wrapped, so that it can be pasted
         yield f"     {finding.workaround.text}"
     if finding.folder:
-        yield from wrap("To send upstream: " + " ".join(wording.upstream(finding)), "   ")
+        yield from wrap("For a bug report: " + " ".join(wording.upstream(finding)), "   ")
         yield from command_lines(_command(finding), "     ")
 
 

@@ -17,7 +17,7 @@ _RELEASES = {
     states.HAS_IT: "The small model has this fault on {}.",
     states.IS_RIGHT: "It is right on {}.",
     states.FAILS_OTHERWISE: "It fails in another way on {}.",
-    states.CANNOT_READ: "Its file cannot be read on {}, so the fault may be there or not.",
+    states.CANNOT_READ: "The small model cannot be loaded on {}, so the fault was not tried there.",
     states.CANNOT_RUN: "It does not run at all on {}, even with no passes.",
     states.NOT_TRIED: "It could not be tried on {}.",
 }
@@ -76,7 +76,7 @@ def remarks(explanation: Explanation, *, is_sent: bool = False) -> Iterator[str]
     if explanation.is_out_of_time:
         yield "The budget ran out, so this is the best result so far. Give a larger --budget."
     if explanation.sound:
-        yield f"Right on {some_of([*map(str, explanation.sound)], 12)}."
+        yield f"The model gives the right numbers on {some_of([*map(str, explanation.sound)], 12)}."
     if explanation.other_format:
         routes = some_of([*map(str, explanation.other_format)], 12)
         yield f"Left out, as they do not read this format: {routes}."
@@ -173,7 +173,7 @@ def upstream(finding: Finding) -> Iterator[str]:
     else:
         cured = finding.workaround and finding.workaround.applied_to(finding.route).cell
         how = "with --workaround" if cured is finding.route.cell else "in that other release"
-        yield "Its script was run: it fails" + (f", and passes {how}" if cured else "") + "."
+        yield "The script reproduces the fault" + (f", and passes {how}" if cured else "") + "."
     assert finding.script is not None
     if finding.own_values:
         folder = relative(finding.script.parent)

@@ -27,7 +27,7 @@ WRITE = builtin_source("jobs", "exchange_write.py")
 READ = builtin_source("jobs", "exchange_read.py")
 
 _LEGEND = (
-    "Reads that passed, of all. F failed, ! crashed or hung, k known issue, "
+    "Each entry is reads passed / reads tried. F failed, ! crashed or hung, k known issue, "
     "i incompatible, x wrong numbers, w not written, s skipped."
 )
 

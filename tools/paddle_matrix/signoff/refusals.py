@@ -140,7 +140,7 @@ def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
             continue
         if case.outcome in FAILING:
             problem, command = f"{case.outcome}: {case.message}", column.command(test)
-            fix = f"Fix it, or waive it. Repeat: {command}"
+            fix = f"Fix it or waive it. To run it again: {command}"
             yield Refusal("failed", cell.id, problem, fix, test, command)
         elif case.outcome is Outcome.FLAKY:
             fix = "Find out why it failed once, then run the cell afresh; or waive it."
