@@ -36,7 +36,7 @@ def test_an_upgrade_opens_with_a_line_for_each_model(cli, models):
         "outputs, from 2.6.2 to 3.3.1: breaks through jit; is unproved through predictor-onednn.",
     ]
     assert ran.words.endswith(
-        "NOT SAFE to upgrade from Paddle 2.6.2 to 3.3.1: 3 break, of 3 models"
+        "NOT SAFE to upgrade from Paddle 2.6.2 to 3.3.1: of 3 models, 3 break"
     )
 
 

@@ -92,7 +92,7 @@ def headline(upgrades: Sequence[ModelUpgrade], is_green: bool) -> str:
     counted = ((worst.count(each), each) for each in _WORDS if each in worst)
     counts = ", ".join(f"{n} {(_WORDS if n == 1 else _PLURALS)[each]}" for n, each in counted)
     start = "SAFE" if is_green else "NOT SAFE"
-    return f"{start} to upgrade{step}: {counts}, of {plural(len(upgrades), 'model')}"
+    return f"{start} to upgrade{step}: of {plural(len(upgrades), 'model')}, {counts}"
 
 
 def summary(upgrades: Sequence[ModelUpgrade]) -> Table:

@@ -195,7 +195,8 @@ def _deselected(grid: Grid) -> list[str]:
             if key[1]:
                 cells.setdefault(key, []).append(column.id)
     return [
-        f"{len(tests)} deselected {'by your options or matrix.toml' if asked else 'by a conftest or plug-in'} "
+        f"{len(tests)} deselected by "
+        f"{'your options or matrix.toml' if asked else 'a conftest or plug-in'} "
         f"in {some_of(ids, 2)}: {some_of(list(tests), 2 if asked else 8)}"
         for (asked, tests), ids in cells.items()
     ]
