@@ -24,7 +24,7 @@ def as_text(explanation: Explanation) -> str:
         for heading, text in export_report.paragraphs(each):
             lines += wrap(f"{heading}: {text}", "   ")
         lines += [*command_lines(_command(each), "     "), ""]
-    for number, finding in enumerate(explanation.findings, 1 + len(explanation.export_findings)):
+    for number, finding in wording.numbered(explanation):
         lines += [
             *wrap(f"{number}. {_title(finding)}", hang="   "),
             *_parts(finding, explanation),

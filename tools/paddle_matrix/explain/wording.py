@@ -37,9 +37,14 @@ def headline(explanation: Explanation) -> str:
     return one_line(f"{explanation.status.upper()}: {said} in {explanation.subject}")
 
 
+def numbered(explanation: Explanation) -> Iterator[tuple[int, Finding]]:
+    """Faults of export come first in a report."""
+    return enumerate(explanation.findings, 1 + len(explanation.export_findings))
+
+
 def summary(explanation: Explanation) -> Iterator[str]:
     """What a page opens with."""
-    for number, each in enumerate(explanation.findings, 1 + len(explanation.export_findings)):
+    for number, each in numbered(explanation):
         kind = causes.kind_of(each.failing.fault)
         yield f"Fault {number}: on {each.route}, `{each.name}` is to blame ({kind})."
 
@@ -47,7 +52,7 @@ def summary(explanation: Explanation) -> Iterator[str]:
 def cures(explanation: Explanation) -> dict[str, list[int]]:
     """Each workaround once, with the numbers of the faults that it cures."""
     numbers: dict[str, list[int]] = {}
-    for number, each in enumerate(explanation.findings, 1 + len(explanation.export_findings)):
+    for number, each in numbered(explanation):
         if each.workaround:
             numbers.setdefault(each.workaround.text, []).append(number)
     return numbers
@@ -55,7 +60,7 @@ def cures(explanation: Explanation) -> dict[str, list[int]]:
 
 def same_cure_as(finding: Finding, explanation: Explanation) -> str:
     """A sentence, if an earlier fault has this workaround."""
-    number = explanation.findings.index(finding) + 1 + len(explanation.export_findings)
+    number = next(number for number, each in numbered(explanation) if each == finding)
     first = cures(explanation)[finding.workaround.text][0] if finding.workaround else number
     return f"The workaround of fault {first} cures this one too." if first < number else ""
 
