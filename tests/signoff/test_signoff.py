@@ -67,6 +67,22 @@ def test_a_lost_cell_is_refused(signoff):
     assert refusals(signoff()) == {("missing", SOT)}
 
 
+@pytest.mark.parametrize("naming", [["--results", "rc 1"], ["rc 1"], [f"rc 1/{AST}", "rc 1"]])
+def test_a_missing_cells_command_puts_its_result_where_sign_off_looks(cli, naming):
+    write_matrix("other.toml", add="[quick]\ncells = { ir = 'pir' }")
+    make_result("rc 1", AST, GOOD)
+    options = ["--matrix", "other.toml", "--policy", "cpu", "--quick", "--format", "json"]
+    ran = cli("signoff", *naming, *options)
+    (command,) = [each["command"] for each in ran.json["refusals"] if each["cell"] == SOT]
+    assert command == f"paddle-matrix run {SOT} --matrix other.toml --results 'rc 1' --quick"
+
+
+def test_a_refusal_says_once_how_a_test_ended(signoff):
+    make_result("results", SOT, {ONE: "failed", TWO: "crashed"})
+    problems = [each["problem"] for each in signoff().json["refusals"]]
+    assert problems == ["why", "crashed: why"]
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [("junit.xml", 'time="0.0"', 'time="0.1"'), ("cell.json", "c0ffee", "decaf")],

@@ -145,6 +145,7 @@ EXCHANGE = Kind(
     required_by=lambda policy: bool(policy.exchange),
     gaps=_unread_writers,
     command="paddle-matrix exchange {} --writer matrix",
+    has_quick_plan=True,
     command_for=_command_for,
     tables=_tables,
 )

@@ -36,6 +36,7 @@ class Kind:
     runs_one_test: bool  # its command takes --only-test
 
     resumes: bool = True  # and --resume
+    has_quick_plan: bool = False  # and --quick
 
     # Judging it
     is_judged_anew: bool = True  # from what it stores, when the known issues change

@@ -48,5 +48,6 @@ SUITES = Kind(
     required_by=lambda policy: True,
     gaps=_skipped_files,
     command="paddle-matrix run {}",
+    has_quick_plan=True,
     command_for=lambda cell: f"paddle-matrix run {cell.id}{wheel_options(cell)}",
 )

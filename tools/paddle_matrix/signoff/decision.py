@@ -13,7 +13,7 @@ from paddle_matrix.grid.compare import compare_with_previous
 from paddle_matrix.grid.model import Column, Comparison, Grid
 from paddle_matrix.results.model import PASSING, Record
 from paddle_matrix.signoff.library import Library, library_of
-from paddle_matrix.signoff.refusals import EVIDENCE, Refusal, find_refusals
+from paddle_matrix.signoff.refusals import EVIDENCE, Refusal, Reruns, find_refusals
 from paddle_matrix.signoff.requirements import Requirements
 from paddle_matrix.signoff.staleness import CurrentInputs
 from paddle_matrix.text import natural
@@ -70,13 +70,17 @@ class Decision:
 
 
 def sign_off(
-    grid: Grid, required: Requirements, known: Sequence[Entry], wheels: Sequence[WheelFile] = ()
+    grid: Grid,
+    required: Requirements,
+    known: Sequence[Entry],
+    wheels: Sequence[WheelFile],
+    reruns: Reruns,
 ) -> Decision:
     today = datetime.datetime.now(datetime.UTC).date()
     matrix = required.matrix
     uses = [WaiverUse(waiver, waiver.expires < today, []) for waiver in matrix.file.waiver]
     standing, inputs = [], CurrentInputs(grid, required, known, wheels)
-    for refusal in dict.fromkeys(find_refusals(grid, required, known, inputs)):
+    for refusal in dict.fromkeys(find_refusals(grid, required, known, inputs, reruns)):
         covering = [use for use in uses if not use.expired and _covers(use, refusal, required)]
         for use in covering:
             use.covers.append(refusal)

@@ -10,11 +10,12 @@ from paddle_matrix.config.schema import Policy
 from paddle_matrix.grid.model import Column, Grid
 from paddle_matrix.grid.views import HOW_TO_TEST_INSTALLED, not_installed
 from paddle_matrix.kinds import CHECK, KINDS, SUITES
+from paddle_matrix.kinds.kind import Kind
 from paddle_matrix.results.model import FAILING, NOT_GREEN, Outcome, Record, Status
 from paddle_matrix.signoff.models import CurrentModels
 from paddle_matrix.signoff.requirements import Requirements
 from paddle_matrix.signoff.staleness import CurrentInputs
-from paddle_matrix.text import plural, some_of
+from paddle_matrix.text import command_line, plural, some_of
 
 # The evidence is not what it claims to be. No waiver covers that.
 EVIDENCE = "evidence"
@@ -34,8 +35,26 @@ class Refusal:
         return self.fix.removesuffix(self.command).rstrip()
 
 
+@dataclass(frozen=True)
+class Reruns:
+    """Commands whose results this sign-off will find and accept."""
+
+    options: Sequence[str]  # that name its matrix and its folder of results
+    is_quick: bool
+
+    def with_options(self, command: str, kind: Kind) -> str:
+        quick = ["--quick"] if self.is_quick and kind.has_quick_plan else []
+        return f"{command} {command_line([*self.options, *quick])}".rstrip()
+
+    def refusal(self, ground: str, cell: Cell, problem: str, kind: str, first: str = "") -> Refusal:
+        known = KINDS.get(kind, SUITES)
+        command = self.with_options(known.command_for(cell), known)
+        fix = f"{first} Run it: {command}".lstrip()
+        return Refusal(ground, cell.id, problem, fix, command=command)
+
+
 def find_refusals(
-    grid: Grid, required: Requirements, known: Sequence[Entry], today: CurrentInputs
+    grid: Grid, required: Requirements, known: Sequence[Entry], today: CurrentInputs, reruns: Reruns
 ) -> Iterator[Refusal]:
     models = CurrentModels(required.matrix)
     columns = _columns_that_count(grid, required, models)
@@ -45,11 +64,11 @@ def find_refusals(
         fix = f"Give it one in {required.matrix.path}, take it out of the policy, or waive it."
         yield Refusal("missing", device, problem, fix)
     for cell, column in columns.items():
-        yield from _not_passed(cell, column)
+        yield from _not_passed(cell, column, reruns)
         yield from _stale_issues(column, required.policy, known)
         for file in column.changed:
             problem = f"{file} is damaged, or was changed after its run"
-            yield _to_run_again(EVIDENCE, cell, problem, SUITES.name)
+            yield reruns.refusal(EVIDENCE, cell, problem, SUITES.name)
         for name, record in column.records.items():
             is_required = name not in KINDS or KINDS[name].required_by(required.policy)
             if not is_required and column.kinds[name] is Status.PASSED:
@@ -57,17 +76,18 @@ def find_refusals(
             if name in KINDS and column.kinds[name] in (Status.PASSED, Status.FAILED):
                 cases = column.by_kind[name]
                 for gap in KINDS[name].gaps(required.matrix, required.policy, cell, record, cases):
-                    fix = f"{gap.fix} {gap.command}".rstrip()
-                    yield Refusal(gap.refusal, cell.id, gap.problem, fix, gap.test, gap.command)
+                    command = gap.command and reruns.with_options(gap.command, KINDS[name])
+                    fix = f"{gap.fix} {command}".rstrip()
+                    yield Refusal(gap.refusal, cell.id, gap.problem, fix, gap.test, command)
             if name == CHECK.name and record.observed:
-                yield from _other_models(cell, record, models, is_required=is_required)
+                yield from _other_models(cell, record, models, reruns, is_required=is_required)
             if record.observed:
-                yield from _filtered(cell, record)
+                yield from _filtered(cell, record, reruns)
                 if record.from_checkout:
                     problem = f"it did not test {not_installed(record.from_checkout)}"
                     yield Refusal("off-label", cell.id, problem, HOW_TO_TEST_INSTALLED)
                 for problem in today.differences(cell, record):
-                    yield _to_run_again(EVIDENCE, cell, problem, name)
+                    yield reruns.refusal(EVIDENCE, cell, problem, name)
     yield from _mixed_wheels([*columns.values()])
     yield from _worse_than_baseline(grid, {cell.id for cell in cells})
     for column in grid.columns:
@@ -98,22 +118,16 @@ def _columns_that_count(
 
 
 def _other_models(
-    cell: Cell, record: Record, models: CurrentModels, *, is_required: bool
+    cell: Cell, record: Record, models: CurrentModels, reruns: Reruns, *, is_required: bool
 ) -> Iterator[Refusal]:
     if is_required and (lacking := models.not_run(cell, record)):
         problem = f"it was not checked as the matrix now asks: {some_of(lacking)}"
-        yield _to_run_again("missing", cell, problem, CHECK.name)
+        yield reruns.refusal("missing", cell, problem, CHECK.name)
     for problem in models.differences(record):
-        yield _to_run_again(EVIDENCE, cell, problem, CHECK.name)
+        yield reruns.refusal(EVIDENCE, cell, problem, CHECK.name)
 
 
-def _to_run_again(refusal: str, cell: Cell, problem: str, kind: str, first: str = "") -> Refusal:
-    command = KINDS.get(kind, SUITES).command_for(cell)
-    fix = f"{first} Run it: {command}".lstrip()
-    return Refusal(refusal, cell.id, problem, fix, command=command)
-
-
-def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
+def _not_passed(cell: Cell, column: Column, reruns: Reruns) -> Iterator[Refusal]:
     for kind, status in column.kinds.items():
         if status not in (Status.PASSED, Status.FAILED):
             needs = ""
@@ -123,7 +137,7 @@ def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
             record = column.records.get(kind)
             reason = record.reason if record else "planned, but no result came"
             problem = column.reason if status is column.status else reason
-            yield _to_run_again(status, cell, problem, kind, needs)
+            yield reruns.refusal(status, cell, problem, kind, needs)
     for kind, anew in column.anew.items():
         if anew.problem:
             yield Refusal(EVIDENCE, cell.id, anew.problem, "Sign off where that file is.")
@@ -133,13 +147,14 @@ def _not_passed(cell: Cell, column: Column) -> Iterator[Refusal]:
                 fix = f"Run only those: {anew.command}"
                 yield Refusal("missing", cell.id, problem, fix, command=anew.command)
             else:
-                yield _to_run_again("missing", cell, problem, kind)
+                yield reruns.refusal("missing", cell, problem, kind)
     awaiting = {test for anew in column.anew.values() for test in anew.awaiting}
     for test, case in sorted(column.cases.items()):
         if test in awaiting:
             continue
         if case.outcome in FAILING:
-            problem, command = f"{case.outcome}: {case.message}", column.command(test)
+            how = "" if case.outcome is Outcome.FAILED else f"{case.outcome}: "
+            problem, command = how + case.message, column.command(test)
             fix = f"Fix it or waive it. To run it again: {command}"
             yield Refusal("failed", cell.id, problem, fix, test, command)
         elif case.outcome is Outcome.FLAKY:
@@ -174,10 +189,10 @@ def _stale_issues(column: Column, policy: Policy, known: Sequence[Entry]) -> Ite
             yield Refusal("known-issue", column.id, f"{named} no longer shows", fix, test)
 
 
-def _filtered(cell: Cell, record: Record) -> Iterator[Refusal]:
+def _filtered(cell: Cell, record: Record, reruns: Reruns) -> Iterator[Refusal]:
     if record.filters:
         problem = f"the run was filtered ({'; '.join(record.filters)})"
-        yield _to_run_again("filtered", cell, problem, record.kind, "It has to run whole.")
+        yield reruns.refusal("filtered", cell, problem, record.kind, "It has to run whole.")
     for test in record.dropped:
         fix = "Let it run, name it under `deselect` in the matrix, or waive it."
         yield Refusal("filtered", cell.id, "a conftest or plug-in deselected it", fix, test)
