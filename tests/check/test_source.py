@@ -13,6 +13,7 @@ from support import AST, OLD, commands_in, write, write_matrix
 JSON = ("--format", "json")
 NEWEST, JIT, UPGRADE = ("--on", AST), ("--loader", "jit"), ("--from", "2.6", "--to", "3.3")
 USUAL = ["eager", "jit", "executor", "predictor", "predictor-onednn"]
+ADD_A_PACKAGE = "add that to `packages`"
 real = pytest.mark.paddle
 
 
@@ -84,6 +85,14 @@ def test_an_error_in_the_source_has_its_own_traceback_alone(cli, sources):
     frames = [line for line in ran.out.splitlines() if 'File "' in line]
     assert len(frames) == 1 and f"line {sources('absent').partition(':')[2]}," in frames[0]
     assert str(SUITES) not in ran.out + ran.err
+    assert ADD_A_PACKAGE not in ran.words
+
+
+@real
+def test_a_package_that_the_cell_lacks_gets_its_remedy(cli):
+    write("model.py", "import a_package_of_mine")
+    ran = cli("check", "model.py:build", *NEWEST, *JIT)
+    assert (ran.status, ADD_A_PACKAGE in ran.words) == (1, True), ran
 
 
 @real

@@ -204,6 +204,11 @@ class CheckReport:
         lines = [f"Where: {'; '.join(spelled)}."]
         if isinstance(first.model, SourceModel) and (stage := _STAGES.get(_stage_of(first))):
             lines.append(f"The stage that broke: {stage}.")
+        if first.verdict.fault and first.verdict.fault.exception == "ModuleNotFoundError":
+            lines.append(
+                "Each cell has an environment of its own. If it lacks a package, add that to "
+                "`packages` in your matrix.toml (`paddle-matrix init` writes one)."
+            )
         lines += dict.fromkeys(filter(None, (each.which_sample for each in cause.results)))
         if issue := first.sure_issue:
             lines.append(f"Known issue {issue.id}: {issue.summary} {issue.workaround}")
