@@ -175,10 +175,10 @@ def compare_output(
         limit = f"at most {atol * unit:.2g} is allowed"
     else:
         limit = f"rtol {rtol:g}, atol {atol * unit:g}"
-    place = [*map(int, np.unravel_index(worst, shape))]
+    place = f"at {[*map(int, np.unravel_index(worst, shape))]}: " if shape else ""
     message = (
         f"{name} is off by up to {worst_error:.3g} in {count} of {expected.size} values"
-        f" ({limit})\nat {place}: got {actual[worst]}, expected {expected[worst]}"
+        f" ({limit})\n{place}got {actual[worst]}, expected {expected[worst]}"
     )
     return Comparison(largest, "values", message)
 

@@ -137,7 +137,7 @@ def test_causes_go_by_data_and_not_by_the_numbers_in_a_message(cli):
         failure = Failure(stage, ending="crashed", signal="SIGSEGV", frame="Run")
         return TestResult(Outcome.CRASHED, "died on SIGSEGV", failure=failure)
 
-    cases = [wrong("at []: got -1", 0.5), wrong("not bit-equal", 2.0), crash("load"), crash("run")]
+    cases = [wrong("at [0]: got -1", 0.5), wrong("not bit-equal", 2.0), crash("load"), crash("run")]
     cases += [TestResult(Outcome.FAILED, f"bad {each}") for each in ("[-1, 4]", "[3]", "[]")]
     make_result("results", tests={str(number): case for number, case in enumerate(cases)})
     assert re.findall(r"(?m)^\* (.*)", cli("grid").out) == [
