@@ -100,15 +100,16 @@ def test_inference_agrees_with_eager_training(loaded, cell):
     assert_reproduces(lambda inputs: call(loaded, inputs), eager_samples(twin, BATCHES), cell)
 
 
-def test_fine_tuning_is_bit_equal(original, loaded):
-    assert_outputs_match(train(loaded), train(original), rtol=0, atol=0)
+def test_fine_tuning_is_bit_equal(original, prefix):
+    assert_outputs_match(train(compat.load_for_training(prefix)), train(original), rtol=0, atol=0)
 
 
-def test_fine_tuning_under_a_new_head(original, loaded):
+def test_fine_tuning_under_a_new_head(original, prefix):
     def with_head(backbone):
         paddle.seed(1)
         return nn.Sequential(backbone, nn.Linear(CLASSES, CLASSES))
 
+    loaded = compat.load_for_training(prefix)
     loaded.train()
     assert_outputs_match(train(with_head(loaded)), train(with_head(original)), rtol=0, atol=0)
 
@@ -194,7 +195,7 @@ def test_train_switches_the_exported_layers(kind, cell, tmp_path):
     inputs = [normal(8, 4)]
     export(build(), cell, tmp_path / "net", [spec(None, 4)], [inputs])
     outputs = []
-    for layer in (paddle.jit.load(str(tmp_path / "net")), build()):
+    for layer in (compat.load_for_training(tmp_path / "net"), build()):
         layer.train()
         paddle.seed(1)
         outputs.append(call(layer, inputs))

@@ -88,6 +88,37 @@ def loaded_weights(layer: Any) -> dict[str, Any]:
     return {saved.get(name, name): getattr(layer, own[name]) for name in own}
 
 
+def training_leaves_dangling_values() -> bool:
+    """The known issue loaded-layer-training-segfault."""
+    import paddle
+
+    return str(paddle.__version__).startswith("3.0.") and builds_pir()
+
+
+def load_for_training(prefix: Path | str) -> Any:
+    """`jit.load`, with the workaround for a release on which any training crashes in the end.
+
+    There each call leaves garbage that points into the call's backward program. The next call
+    frees that program, and pybind may then hand out the garbage in place of a new value.
+    """
+    import paddle
+
+    layer = paddle.jit.load(str(prefix))
+    forward = layer.forward
+
+    def forward_and_collect(*inputs: Any) -> Any:
+        gc.disable()  # so that all of it stays in the youngest generation, which is quick to search
+        try:
+            return forward(*inputs)
+        finally:
+            gc.collect(0)
+            gc.enable()
+
+    if training_leaves_dangling_values():
+        layer.forward = forward_and_collect
+    return layer
+
+
 def set_onednn(config: Any, enabled: bool) -> None:
     """Switch oneDNN in a Predictor's `Config`. Older releases call it MKL-DNN."""
     name = "onednn" if hasattr(config, "enable_onednn") else "mkldnn"

@@ -71,7 +71,7 @@ def time_export(inputs: Sequence[str], **route: Any) -> dict[str, Any]:
 
 def count_gradients(prefix: str, inputs: str) -> tuple[int, int]:
     """How many of the loaded model's parameters a backward pass reaches, and how many it has."""
-    layer = paddle.jit.load(prefix)
+    layer = compat.load_for_training(prefix)
     layer.train()
     outputs = flatten(layer(*to_tensors(array_folders.load(Path(inputs)))))
     sums = [each.astype("float32").sum() for each in outputs if each.is_floating_point()]

@@ -8,9 +8,11 @@ from paddle import static
 from cellkit.cell import current_cell
 from cellkit.compare import assert_outputs_match
 from cellkit.exporting import export, spec
+from cellkit.fresh import run_fresh
 from cellkit.loaders import FILE_LOADERS
 from cellkit.marks import each_loader, pir_only
 from cellkit.saving import contents, programs
+from cellkit.saving.fine_tuning import assert_gradients_stay_right
 from cellkit.saving.formats import FORMATS, assert_kept
 from cellkit.saving.methods import assert_methods_load, export_methods
 from cellkit.saving.nets import AutoCast
@@ -127,6 +129,12 @@ def test_separate_parameters_through_jit_load(cell, tmp_path):
 def test_three_methods(cell, tmp_path):
     samples = export_methods(cell, tmp_path / "net", ("encode", "forward", "predict"))
     assert_methods_load(tmp_path / "net", samples, cell)
+
+
+@about(case="jit.load+train", loader="jit")
+@pir_only
+def test_long_fine_tuning(cell, tmp_path):
+    run_fresh(assert_gradients_stay_right, tmp_path / "net", rtol=cell.rtol, atol=cell.atol)
 
 
 BFLOAT16 = 2**-6  # it rounds to 2**-9, on the inputs, weights and results of two layers

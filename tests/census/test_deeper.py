@@ -23,7 +23,8 @@ def test_a_variant_computes_each_operand_reads_it_again_and_shares_one():
 
 @pytest.mark.paddle
 def test_only_the_variant_and_the_gradient_show_these_faults(cli):
-    cases = ("baddbmm(sq,sq2,sq)", "baddbmm(sq,sq2,sq)-computed", "cpu+multiply(x,2)")
+    scatter = "getitem+scatter(mat,src,~6,mat2,overwrite=False)"
+    cases = (scatter, f"{scatter}-computed", "cpu+multiply(x,2)")
     tests = [f"test_case[{case}-jit]" for case in cases]
     tests += [f"test_case[{case}-gradient]" for case in cases[::2]]
     only = [f"--only-test=suites/jobs/census_cases.py::{each}" for each in tests]

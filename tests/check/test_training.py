@@ -1,5 +1,7 @@
 """`check --train`."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,16 @@ def test_an_upgrade_resumes_what_the_old_release_wrote(cli, sources):
     ran = cli("check", "net.py:sound", "--from", "2.6", "--to", "3.3", *TRAIN, *JSON)
     assert (ran.status, training(ran)) == (0, ["passed", "passed"]), ran
     assert training(ran, OLD) == ["passed", "incompatible"]  # there no gradient arrives
+
+
+@real
+def test_a_release_on_which_long_training_crashes_is_named(cli, sources):
+    ran = cli("check", "net.py:sound", "--on", "pir-cpu-ast-3.0.0", "--on", AST, *TRAIN)
+    assert (ran.status, "In pir-cpu-ast-3.0.0, `fine-tune` collected" in ran.words) == (0, True), (
+        ran
+    )
+    (cited,) = re.findall(r"known issue ([\w-]+)\)", ran.words)
+    assert "gc.collect()" in cli("known-issues", cited).words
 
 
 @real

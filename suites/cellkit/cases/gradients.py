@@ -10,6 +10,7 @@ import numpy as np
 import paddle
 import pytest
 
+from cellkit import compat
 from cellkit.cases.case import Case
 from cellkit.cell import Cell
 from cellkit.compare import Array, assert_outputs_match, compare_outputs, tolerance_for
@@ -30,7 +31,7 @@ def assert_same_gradients(case: Case, prefix: Path, samples: Sequence[Sample], c
     if not any(each.any() for _, gradients in expected for each in gradients):
         pytest.skip("eager mode gives no gradient but 0")
     with stage(LOAD):
-        loaded = paddle.jit.load(str(prefix))
+        loaded = compat.load_for_training(prefix)
     try:
         with stage(RUN), paddle.no_grad():
             loaded(*to_tensors(samples[0].inputs))

@@ -64,7 +64,7 @@ def fine_tune(
 ) -> dict[str, Any]:
     """`keys` has the layer's own key for each weight's name in the export."""
     with stage(LOAD):
-        layer, how = paddle.jit.load(prefix), Recipe(*recipe)
+        layer, how = compat.load_for_training(prefix), Recipe(*recipe)
     inputs = array_folders.load(Path(how.inputs))
     trainer = _Trainer(lambda: tensors_in(layer(*to_tensors(inputs))), layer, how)
     trainer.steps(range(STEPS))
@@ -72,7 +72,11 @@ def fine_tune(
         keys[name]: each for name, each in compat.loaded_weights(layer).items() if name in keys
     }
     learns = any(each.grad is not None for each in layer.parameters())
-    return {**trainer.record(_values(loaded), folder), "has_gradients": learns}
+    return {
+        **trainer.record(_values(loaded), folder),
+        "has_gradients": learns,
+        "needed_collection": compat.training_leaves_dangling_values(),
+    }
 
 
 class _Trainer:

@@ -40,6 +40,7 @@ class Steps:
     keys: Sequence[str] = ()
     classes: Sequence[str] = ()  # of the optimizer and its scheduler
     has_gradients: bool = True
+    needed_collection: bool = False  # of garbage, or a longer training would have crashed
     # Only of eager mode.
     moved: Mapping[str, float] = dataclasses.field(default_factory=dict)  # by all the steps
     loss_in_eval_mode: float = math.nan
@@ -153,6 +154,13 @@ class TrainingRoutes:
             yield (
                 f"Training took {plural(len(steps.losses), 'step')} on {self._sample}, with "
                 f"{' and '.join(steps.classes)}, and {loss}."
+            )
+        judged = self._judged.items()
+        if cells := sorted(route.cell.id for route, (_, got) in judged if got.needed_collection):
+            yield (
+                f"In {some_of(cells)}, `fine-tune` collected garbage at each step, and your "
+                "training loop has to as well: call `gc.collect()` before each step. Without that, "
+                "Paddle crashes after some steps (known issue loaded-layer-training-segfault)."
             )
 
     @property

@@ -78,6 +78,6 @@ QUICK = (
 # Of these it is the variant, with computed operands, that shows a fault.
 WITH_QUICK_VARIANTS = (
     "abs+neg+abs+clip(x,scalar,scalar)",
-    "addmm(y,x,mat)",
     "getitem+householder_product(tall,row,~4)",
+    "getitem+scatter(mat,src,~6,mat2,overwrite=False)",
 )
