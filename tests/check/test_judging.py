@@ -42,6 +42,26 @@ def test_a_thousandth_of_the_scale_is_never_rounding_and_a_few_steps_always_are(
     assert (allowed > 10 * np.spacing(np.abs(expected))).all()
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_where_the_nudge_moves_a_whole_output_far_no_value_is_held_to_the_usual_limit(seed):
+    """As in a deep detector. The weights are nudged once, so a value may stay put by chance."""
+    random = np.random.RandomState(seed)
+    expected = np.float32(random.uniform(-4, 4, 6000))
+    by_weights = random.normal(0, 2e-3, expected.size)
+    draws = [np.float32(expected + by_weights + random.normal(0, 1e-4, 6000)) for _ in range(4)]
+    allowed = rounding.allowance(expected, expected, draws)
+    assert (allowed > np.abs(random.normal(0, 7e-4, expected.size))).all()
+    assert allowed.max() <= 0.04
+
+
+def test_a_few_sensitive_values_widen_no_others_allowance():
+    expected = np.float32(np.random.RandomState(0).uniform(-4, 4, 600))
+    draws = [nudged(expected, seed) for seed in range(1, 5)]
+    for draw in draws:
+        draw[:200] += np.float32(2e-3)
+    assert rounding.allowance(expected, expected, draws)[200:].max() <= 0.002
+
+
 def test_a_zero_below_a_relu_may_come_out_just_above_it():
     assert allowed_for(np.float32([0, 0, 1, 2]))[0] > 1e-6
 

@@ -111,7 +111,7 @@ def allowance(expected: Array, unmoved: Array, nudged: Sequence[Array]) -> Array
     if not (moved := each.max(axis=0)).any():
         return unknown
     # By chance a value hardly moves, and below a ReLU it does not at all. So there are two floors.
-    least = np.quantile(moved[moved > 0], 0.05, method="lower")
+    least, typical = np.quantile(moved[moved > 0], [0.05, 0.5], method="lower")
     share = np.median(moved[sizes > 0] / sizes[sizes > 0]) if sizes.any() else 0
     allowed = np.empty(expected.size, expected.real.dtype)
     for chunk in _COMPARE.chunks(expected.size):
@@ -120,7 +120,7 @@ def allowance(expected: Array, unmoved: Array, nudged: Sequence[Array]) -> Array
         # It is no chance if several draws move it little, as they do one score among many boxes.
         floor = np.where(moved > each.min(axis=0), np.minimum(least, _CHANCE * moved), least)
         rounding = np.maximum(np.maximum(moved, floor), share * sizes)
-        most = np.maximum(USUAL.atol * scale, _CHANCE * moved)
+        most = np.maximum(USUAL.atol * scale, _CHANCE * np.maximum(moved, typical))
         allowed[chunk] = np.minimum(_MARGIN * rounding + _NEGLIGIBLE * largest, most)
     return allowed
 
