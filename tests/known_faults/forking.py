@@ -19,7 +19,9 @@ def run(script, arguments, report):
     log = os.open(f"{report}.log", os.O_WRONLY | os.O_CREAT)
     for stream in (1, 2):
         os.dup2(log, stream)
-    report_crashes_to(log)
+    # That call removes faulthandler's too, which the script could then not enable again.
+    if "paddle.disable_signal_handler()" not in Path(script).read_text():
+        report_crashes_to(log)
     signal.alarm(60)
     try:
         runpy.run_path(script, run_name="__main__")
