@@ -64,7 +64,7 @@ class FreshProcess:
     def _ask(self) -> bool:
         """Whether the child answered."""
         self._child = child = self._child or subprocess.Popen(
-            [sys.executable, "-X", "faulthandler", "-c", _START, str(self._file)],
+            [sys.executable, "-c", _START, str(self._file)],
             env={**os.environ, **self._env},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -9,6 +9,7 @@ from pathlib import Path
 from cellkit.cell import current_cell
 from cellkit.compare import mismatch_of
 from cellkit.fresh import ANSWERED, FreshProcessError, describe_failure
+from cellkit.harness.crash_stacks import report_crashes_to
 from cellkit.stages import stage_of
 
 
@@ -20,6 +21,7 @@ def serve(message_file: str) -> None:
             if not proved:
                 from cellkit.harness import proof
 
+                report_crashes_to(sys.stderr.fileno())
                 proved = bool(proof.enter(current_cell()))
             function, args, kwargs = pickle.loads(file.read_bytes())
             answer = pickle.dumps((function(*args, **kwargs), None))
