@@ -344,3 +344,14 @@ def test_a_split_jobs_worker_is_replaced_after_so_many_tests(tmp_path, monkeypat
     assert list(outcomes(result).values()) == ["passed", "crashed", *["passed"] * 9]
     workers = [notes[f"test_it[{number}]"][0][0] for number in range(11)]
     assert [workers.count(each) for each in dict.fromkeys(workers)] == [2, 4, 4, 1]
+
+
+def test_the_crash_of_a_fresh_process_has_both_stacks(tmp_path):
+    suite = """
+    from cellkit.fresh import run_fresh
+    def test_child(): run_fresh(ctypes.string_at, 0)
+    """
+    result, _ = run_suite(tmp_path, suite)
+    [fault] = [fault for case in result.cases.values() for fault in case.faults]
+    assert "died on SIGSEGV" in fault.text
+    assert "in string_at" in fault.text and "C++ Traceback" in fault.text
