@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ class Formula(Case):
     line: str = ""
     fixed: bool = False  # the batch size too
     constant: str = ""  # why its outputs cannot follow its inputs
-    home: str = WRITTEN_FOR  # a release whose eager mode has to run it, on the CPU
+    home: str = WRITTEN_FOR  # a release whose eager mode has to run it, on Linux's CPU
 
     @property
     def source(self) -> Source:
@@ -65,7 +66,8 @@ class Formula(Case):
             self.require_usable(samples)
         except Exception as error:
             reason = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
-            if (cell.version, cell.place) == (self.home, "cpu"):
+            # The wheels of other systems lack some kernels, such as that of `fused_layer_norm`.
+            if (cell.version, cell.place, sys.platform) == (self.home, "cpu", "linux"):
                 raise BadCase(f"eager mode has to run it on {self.home}: {reason}") from error
             pytest.skip(f"eager mode cannot do it: {reason}")
         if cell.pir and not layer.parameters():
