@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from known_faults.stored import MACHINE, off_by
 from paddle_matrix import resources
@@ -12,6 +13,7 @@ from paddle_matrix.config.matrix import load_matrix
 from paddle_matrix.faults.baseline import Baseline
 from paddle_matrix.faults.judging import Attempt
 from paddle_matrix.project.sources import builtin_source
+from paddle_matrix.results.discovery import read_own_result
 from paddle_matrix.results.fault import Fault
 from paddle_matrix.results.model import Outcome, Subject, TestResult
 from paddle_matrix.running.job import Job
@@ -94,6 +96,15 @@ def test_a_size_that_differs_between_two_runs_is_not_held(measured):
 def test_measuring_does_not_accept_a_changed_fault(measured):
     measured(known(0.28))
     assert measured(known(0.74, outcome=Outcome.FAILED))(0.74)
+
+
+def test_it_says_which_results_are_of_other_suites(cli, own_baseline):
+    own_baseline()
+    notice = f"The suites have changed since these cells ran: {AST}."
+    used = read_own_result(make_result("results")).record.issues_used
+    assert notice not in cli("known-issues", "--update-baseline", "results").err
+    make_result("results", issues_used=replace(used, suites="another"))
+    assert notice in cli("known-issues", "--update-baseline", "results").err
 
 
 def test_the_built_in_one_is_as_the_tool_writes_it_and_its_causes_name_no_tests(cli, own_baseline):

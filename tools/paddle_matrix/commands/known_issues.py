@@ -16,6 +16,7 @@ from paddle_matrix.faults.widening import offers_for
 from paddle_matrix.files import write_atomically
 from paddle_matrix.grid.anew import Rejudger
 from paddle_matrix.grid.merge import merge
+from paddle_matrix.project.evidence import digest_of_builtin
 from paddle_matrix.results.discovery import Found, find_results
 from paddle_matrix.results.model import FAILING, Result, Status
 from paddle_matrix.shells import pasteable
@@ -55,6 +56,14 @@ def update_baseline(paths: Sequence[str], options: KnownIssueOptions) -> None:
     say(f"{relative(resources.BASELINE)}: {plural(len(added), 'line')} added or changed.")
     if left := [e.issue.id for e in entries if not e.is_builtin]:
         say(f"Left out, as they have no built-in cause: {some_of(left)}.")
+    suites = digest_of_builtin()
+    records = (each.record for each in results)
+    if outdated := {r.id for r in records if r.issues_used and r.issues_used.suites != suites}:
+        say(
+            f"The suites have changed since these cells ran: {some_of(sorted(outdated))}. Only the "
+            "failures that were known then got a size. For the others, run the cells again and "
+            "repeat this command."
+        )
 
 
 def propose(paths: Sequence[str], options: KnownIssueOptions) -> str:
