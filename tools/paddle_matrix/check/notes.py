@@ -32,6 +32,16 @@ def notes_on(examination: Examination) -> Iterator[str]:
         )
 
 
+def about_guessed_sizes(examination: Examination) -> Iterator[str]:
+    sampler, samples = examination.model.sampler, examination.samples
+    guessed = (each for each in sampler.guessed if min(each.shape[1:], default=0) < 0)
+    if flags := [f"--shape {each.name}={spell(samples.shapes_of(each)[0])}" for each in guessed]:
+        yield (
+            f"The model leaves dimensions open, so they were guessed: {' '.join(flags)}. "
+            "Pass --shape with the sizes that you use."
+        )
+
+
 def _setting(examination: Examination) -> Iterator[str]:
     model, samples, graph = examination.model, examination.samples, examination.model.export.graph
     shapes = (" and ".join(str([*s]) for s in samples.shapes_of(each)) for each in graph.inputs)
@@ -56,12 +66,7 @@ def _about_inputs(examination: Examination) -> Iterator[str]:
         yield f"The --input for {each.name} was {dtype}, and was cast to {each.dtype}."
     if sampler.long_axis is not None and samples.runs[0].shapes != samples.runs[1].shapes:
         yield "The sample is very large, so the runs after the first took only a part of it."
-    guessed = (each for each in sampler.guessed if min(each.shape[1:], default=0) < 0)
-    if flags := [f"--shape {each.name}={spell(samples.shapes_of(each)[0])}" for each in guessed]:
-        yield (
-            f"The model leaves dimensions open, so they were guessed: {' '.join(flags)}. "
-            "Pass --shape with the sizes that you use."
-        )
+    yield from about_guessed_sizes(examination)
     unchanged = [
         f"{axis} of {each.name}"
         for each in examination.model.export.graph.inputs

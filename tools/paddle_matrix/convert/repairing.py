@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from paddle_matrix.check.causes import ExportResult, what_happened
+from paddle_matrix.check.notes import about_guessed_sizes
 from paddle_matrix.check.routes import ModelUnderTest
 from paddle_matrix.convert.changes import Change, Refused
 from paddle_matrix.convert.proof import Prover, Trial
@@ -124,7 +125,9 @@ def _with_their_like(graph: Graph, operators: Sequence[Operator]) -> list[Operat
 
 def _refusal(result: ExportResult, operators: Sequence[Operator] = ()) -> Refused:
     said = what_happened(result.verdict).rstrip(".")
-    advice = result.verdict.doubt.advice if result.verdict.doubt else ""
+    doubt = result.verdict.doubt
+    # A guessed size can be one that the model was never meant for.
+    advice = doubt.advice if doubt else " ".join(about_guessed_sizes(result.examination))
     obstacles = [Change.of(each, "no repair cures it") for each in operators]
     return Refused(
         f"The result is not right on {result.route}: {said}. {advice}".strip(), obstacles
