@@ -160,3 +160,20 @@ def test_a_users_entry_can_state_a_bound(tmp_path, error, outcome):
     case = job.judge_in(matrix.by_id[AST], ON_3_3).judge(Attempt(TEST, faults=[off_by(error)]))
     assert case.outcome == outcome
     assert ("the known fault mine has changed" in case.message) == (outcome == "failed")
+
+
+@pytest.mark.parametrize(
+    ("case", "stage", "outcome"),
+    [
+        ("rfft2+as_real(odd,(6,8),norm=ortho)", "run", "known"),
+        ("rfft2+as_real(odd,(6,8),norm=ortho)", "load", "failed"),
+        ("getitem(img,~,~,-99~2)", "run", "failed"),
+    ],
+)
+def test_an_overwritten_heap_excuses_paddles_errors_only_as_its_case_runs(case, stage, outcome):
+    matrix = load_matrix(ROOT / "matrix.toml")
+    job = Job(matrix, [builtin_source()], 60, known_issues=known_issues_of(matrix))
+    text = "PreconditionNotMetError: Tensor's dimension is out of bound."
+    fault = Fault("failed", text, text, "RuntimeError", stage=stage)
+    attempt = Attempt(TEST, Subject(case, "predictor-onednn"), [fault])
+    assert job.judge_in(matrix.by_id[AST], ON_3_3).judge(attempt).outcome == outcome
