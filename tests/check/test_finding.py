@@ -62,7 +62,8 @@ def test_a_tar_that_was_cut_between_models_is_refused(models, into_the_header):
         found_in(file)
 
 
-@pytest.mark.parametrize(("kind", "at"), [("gz", -6), ("xz", 200), ("xz", -30), ("bz2", 200)])
+# In bzip2, byte 11 is in the checksum. A later one may be in an unused code table, and do no harm.
+@pytest.mark.parametrize(("kind", "at"), [("gz", -6), ("xz", 200), ("xz", -30), ("bz2", 11)])
 def test_a_damaged_archive_is_refused(models, kind, at):
     data = bytearray(packed(f"zoo.tar.{kind}", f"w:{kind}").read_bytes())
     data[at] ^= 0x55
