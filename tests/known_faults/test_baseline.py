@@ -30,6 +30,13 @@ def known(size, issue=ISSUE, outcome=Outcome.KNOWN):
     return TestResult(outcome, issue=issue, faults=(fault,))
 
 
+def outcome_with_onednn(case, fault):
+    matrix = load_matrix(ROOT / "matrix.toml")
+    job = Job(matrix, [builtin_source()], 60, known_issues=known_issues_of(matrix))
+    attempt = Attempt(TEST, Subject(case, "predictor-onednn"), [fault])
+    return job.judge_in(matrix.by_id[AST], ON_3_3).judge(attempt).outcome
+
+
 @pytest.fixture
 def measured(cli, own_baseline):
     """Adds runs to a baseline that starts with no sizes. Gives what it says of a size."""
@@ -130,15 +137,12 @@ def test_no_built_in_matcher_is_a_blanket():
     [("run", "slice", "known"), ("run", "pool2d", "failed"), ("export", "", "crashed")],
 )
 def test_a_memory_error_excuses_only_its_own_failures(stage, operator, outcome):
-    matrix = load_matrix(ROOT / "matrix.toml")
-    job = Job(matrix, [builtin_source()], 60, known_issues=known_issues_of(matrix))
     fault = Fault("crashed", "died", signal="SIGSEGV", stage=stage)
     if operator:
         log = f"W1 pir_interpreter.cc:2045] onednn_op.{operator} raises an exception dnnl::error"
         fault = Fault("failed", "std::exception", "", "RuntimeError", stage=stage)
         fault = fault.with_operator_from(log)
-    attempt = Attempt(TEST, Subject("getitem(img,~,~,-99~2)", "predictor-onednn"), [fault])
-    assert job.judge_in(matrix.by_id[AST], ON_3_3).judge(attempt).outcome == outcome
+    assert outcome_with_onednn("getitem(img,~,~,-99~2)", fault) == outcome
 
 
 @pytest.mark.parametrize(("error", "outcome"), [(0.3, "known"), (0.36, "failed"), (None, "failed")])
@@ -171,9 +175,6 @@ def test_a_users_entry_can_state_a_bound(tmp_path, error, outcome):
     ],
 )
 def test_an_overwritten_heap_excuses_paddles_errors_only_as_its_case_runs(case, stage, outcome):
-    matrix = load_matrix(ROOT / "matrix.toml")
-    job = Job(matrix, [builtin_source()], 60, known_issues=known_issues_of(matrix))
     text = "PreconditionNotMetError: Tensor's dimension is out of bound."
     fault = Fault("failed", text, text, "RuntimeError", stage=stage)
-    attempt = Attempt(TEST, Subject(case, "predictor-onednn"), [fault])
-    assert job.judge_in(matrix.by_id[AST], ON_3_3).judge(attempt).outcome == outcome
+    assert outcome_with_onednn(case, fault) == outcome
